@@ -1,0 +1,10 @@
+//! `perfhound baseline`.
+
+use super::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<Exit> {
+    todo!()
+}

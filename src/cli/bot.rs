@@ -1,0 +1,10 @@
+//! `perfhound bot`.
+
+use super::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub async fn run(_args: Args) -> anyhow::Result<Exit> {
+    todo!()
+}

@@ -1,0 +1,1 @@
+//! Recipes, installation, and the life of an engine's process or container.

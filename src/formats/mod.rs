@@ -1,0 +1,4 @@
+//! Other tools' files, one module each.
+
+pub mod results;
+pub mod suites;

@@ -1,0 +1,1 @@
+//! Issues, comments, statuses and the bot.

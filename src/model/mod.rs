@@ -1,0 +1,24 @@
+//! The words that every other module speaks. No I/O.
+
+mod config;
+mod filter;
+mod gate;
+mod kernels;
+mod ledger;
+mod metric;
+mod policy;
+mod run;
+mod serving;
+
+pub use config::{Config, Value, dimension};
+pub use filter::Filter;
+pub use gate::{Gate, GateGroup};
+pub use kernels::{Activity, Kernel, KernelTable};
+pub use ledger::{Decision, Entry, Event, IncidentKind, IssueRecord};
+pub use metric::{Better, Metric, Metrics, Role};
+pub use policy::{Policy, Sensitivity};
+pub use run::{
+    ConfigResult, Facts, Failure, Measurement, Origin, Outcome, Profile, Run, RunInfo, Setup,
+    Spread, fact, short_commit,
+};
+pub use serving::Serving;

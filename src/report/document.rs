@@ -1,0 +1,127 @@
+//! What a report says, apart from how it is drawn. Each report is built once, as a [`Document`],
+//! and rendered for the terminal, as Markdown or as HTML.
+
+use crate::stats::Verdict;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Document {
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Block {
+    Heading(Line),
+    Paragraph(Line),
+    List(Vec<Line>),
+    Table(Table),
+    /// Commands or a log, shown as they stand.
+    Code(String),
+    /// Hidden behind its summary where the medium allows, and left out in the terminal.
+    Folded {
+        summary: Line,
+        content: Document,
+    },
+    Image {
+        alt: String,
+        url: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Line>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Column {
+    pub heading: String,
+    /// Figures align right.
+    pub numeric: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Line(pub Vec<Span>);
+
+/// Renderers escape every kind of span, so no text can become markup, a mention or a command.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Span {
+    Text(String),
+    Strong(String),
+    /// A name, an argument or anything else that came from outside.
+    Code(String),
+    Link {
+        text: String,
+        url: String,
+    },
+    /// Text in the colour of a verdict.
+    Toned(Verdict, String),
+}
+
+impl Document {
+    pub fn push(&mut self, block: Block) -> &mut Self {
+        self.blocks.push(block);
+        self
+    }
+
+    pub fn heading(&mut self, line: impl Into<Line>) -> &mut Self {
+        self.push(Block::Heading(line.into()))
+    }
+
+    pub fn paragraph(&mut self, line: impl Into<Line>) -> &mut Self {
+        self.push(Block::Paragraph(line.into()))
+    }
+
+    /// A table with no rows is left out.
+    pub fn table(&mut self, table: Table) -> &mut Self {
+        if table.rows.is_empty() { self } else { self.push(Block::Table(table)) }
+    }
+
+    pub fn append(&mut self, other: Self) -> &mut Self {
+        self.blocks.extend(other.blocks);
+        self
+    }
+}
+
+impl Column {
+    pub fn text(heading: impl Into<String>) -> Self {
+        Self { heading: heading.into(), numeric: false }
+    }
+
+    pub fn figure(heading: impl Into<String>) -> Self {
+        Self { heading: heading.into(), numeric: true }
+    }
+}
+
+impl Line {
+    pub fn with(mut self, span: Span) -> Self {
+        self.0.push(span);
+        self
+    }
+
+    pub fn text(self, text: impl Into<String>) -> Self {
+        self.with(Span::Text(text.into()))
+    }
+
+    pub fn code(self, text: impl ToString) -> Self {
+        self.with(Span::Code(text.to_string()))
+    }
+}
+
+impl From<Span> for Line {
+    fn from(span: Span) -> Self {
+        Self(vec![span])
+    }
+}
+
+impl From<String> for Line {
+    fn from(text: String) -> Self {
+        Span::Text(text).into()
+    }
+}
+
+impl From<&str> for Line {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}

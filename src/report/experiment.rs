@@ -1,0 +1,1 @@
+//! What `ab` and `bisect` print.

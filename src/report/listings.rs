@@ -1,0 +1,1 @@
+//! Plans, baselines and replays as tables.

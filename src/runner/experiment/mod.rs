@@ -1,0 +1,1 @@
+//! Measuring revisions against each other: A/B and bisection.

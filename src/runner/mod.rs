@@ -1,0 +1,4 @@
+//! Sweeps, confirmation, A/B and bisection.
+
+pub mod experiment;
+pub mod subject;

@@ -1,0 +1,1 @@
+//! Two sets of results, with no history to learn from.

@@ -1,0 +1,3 @@
+//! A stand-in engine of known timing.
+
+fn main() {}

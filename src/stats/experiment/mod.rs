@@ -1,1 +1,5 @@
-//! Sequential experiments: when an A/B has its answer, and where a bisection looks next.
+//! Deciding between revisions that are measured side by side.
+
+mod result;
+
+pub use result::*;

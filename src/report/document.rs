@@ -16,7 +16,7 @@ pub enum Block {
     Table(Table),
     /// Commands or a log, shown as they stand.
     Code(String),
-    /// Hidden behind its summary where the medium allows, and left out in the terminal.
+    /// Hidden behind its summary. The terminal shows the summary alone.
     Folded {
         summary: Line,
         content: Document,
@@ -38,6 +38,8 @@ pub struct Column {
     pub heading: String,
     /// Figures align right.
     pub numeric: bool,
+    /// A terminal too narrow for the table leaves out the columns of the highest rank first.
+    pub optional: Option<u8>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -77,6 +79,12 @@ impl Document {
         if table.rows.is_empty() { self } else { self.push(Block::Table(table)) }
     }
 
+    /// A list with no items is left out.
+    pub fn list(&mut self, items: impl IntoIterator<Item = Line>) -> &mut Self {
+        let items = Vec::from_iter(items);
+        if items.is_empty() { self } else { self.push(Block::List(items)) }
+    }
+
     pub fn append(&mut self, other: Self) -> &mut Self {
         self.blocks.extend(other.blocks);
         self
@@ -85,11 +93,15 @@ impl Document {
 
 impl Column {
     pub fn text(heading: impl Into<String>) -> Self {
-        Self { heading: heading.into(), numeric: false }
+        Self { heading: heading.into(), numeric: false, optional: None }
     }
 
     pub fn figure(heading: impl Into<String>) -> Self {
-        Self { heading: heading.into(), numeric: true }
+        Self { heading: heading.into(), numeric: true, optional: None }
+    }
+
+    pub fn optional(self, rank: u8) -> Self {
+        Self { optional: Some(rank), ..self }
     }
 }
 
@@ -105,6 +117,36 @@ impl Line {
 
     pub fn code(self, text: impl ToString) -> Self {
         self.with(Span::Code(text.to_string()))
+    }
+
+    pub fn link(self, text: impl Into<String>, url: impl Into<String>) -> Self {
+        self.with(Span::Link { text: text.into(), url: url.into() })
+    }
+
+    pub fn then(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
+    pub fn joined(lines: impl IntoIterator<Item = Self>, separator: &str) -> Self {
+        lines.into_iter().reduce(|all, next| all.text(separator).then(next)).unwrap_or_default()
+    }
+
+    /// The words alone, not escaped.
+    pub fn plain(&self) -> String {
+        self.0.iter().map(Span::content).collect()
+    }
+}
+
+impl Span {
+    pub fn content(&self) -> &str {
+        match self {
+            Self::Text(text)
+            | Self::Strong(text)
+            | Self::Code(text)
+            | Self::Link { text, .. }
+            | Self::Toned(_, text) => text,
+        }
     }
 }
 

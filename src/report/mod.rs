@@ -3,7 +3,10 @@
 pub mod comparison;
 mod document;
 pub mod experiment;
+pub mod figures;
 pub mod github;
+pub mod incident;
+pub mod judged;
 pub mod kernels;
 pub mod listings;
 mod render;

@@ -1,26 +1,24 @@
-//! A [`Document`] as text.
+//! A [`Document`](super::Document) as text. All escaping happens here.
 
-use super::Document;
+mod budget;
+mod html;
+mod inert;
+mod markdown;
+mod terminal;
 
-/// How the terminal can show things.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Terminal {
-    pub color: bool,
-    /// `None` in a pipe, where nothing is wrapped.
-    pub width: Option<u16>,
-}
+pub use inert::inert;
+pub use terminal::Terminal;
 
-impl Document {
-    pub fn to_terminal(&self, _terminal: Terminal) -> String {
-        todo!()
+/// `url` as it may stand in a link, if it is a web address or a relative one.
+pub(super) fn safe_url(url: &str) -> Option<String> {
+    let is_web = url.starts_with("https://") || url.starts_with("http://");
+    let mut encoded = String::new();
+    for byte in url.bytes() {
+        if byte.is_ascii_alphanumeric() || b"-._~:/?#@&=+,;%".contains(&byte) {
+            encoded.push(byte.into());
+        } else {
+            encoded.push_str(&format!("%{byte:02X}"));
+        }
     }
-
-    pub fn to_markdown(&self) -> String {
-        todo!()
-    }
-}
-
-/// `text` with nothing left in it that a terminal or a CI runner would obey.
-pub fn inert(text: &str) -> String {
-    text.to_owned()
+    (is_web || !(url.contains(':') || url.starts_with("//"))).then_some(encoded)
 }

@@ -1,0 +1,109 @@
+//! What every report says of an incident: its size, its range, what changed, and what to do next.
+
+use itertools::Itertools;
+
+use super::figures::{change, count, time};
+use super::judged::worst_first;
+use super::{Block, Document, Line, Span};
+use crate::model::{IncidentKind, RunInfo, short_commit};
+use crate::stats::{Incident, JudgedConfig, Verdict};
+
+/// The configs that it is about now: the open ones, or all of them once it has ended.
+pub fn configs(incident: &Incident) -> Vec<&JudgedConfig> {
+    let current =
+        incident.configs.iter().filter(|it| it.state.is_open() == incident.state.is_open());
+    worst_first(current.map(|member| &member.judged))
+}
+
+/// `12 configs regressed in 3 models, throughput up to -44.0%`.
+pub fn headline(incident: &Incident) -> Line {
+    let configs = configs(incident);
+    let (verdict, what) = match incident.kind {
+        IncidentKind::Regression => (Verdict::Regressed, "regressed"),
+        IncidentKind::Failure => (Verdict::Failed, "failed or missing"),
+    };
+    let line =
+        Line::from(Span::Toned(verdict, format!("{} {what}", count(configs.len(), "config"))));
+    let line = match configs.iter().filter_map(|it| it.config.model()).unique().collect_vec()[..] {
+        [] => line,
+        [model] => line.text(" in ").code(model),
+        ref models => line.text(format!(" in {}", count(models.len(), "model"))),
+    };
+    let worst = configs.first().and_then(|judged| judged.tripped.and(judged.telling()));
+    match worst.and_then(|(metric, figures)| Some((metric, figures.change_pct?))) {
+        Some((metric, pct)) if configs.len() == 1 => {
+            line.text(format!(", {metric} {}", change(pct)))
+        }
+        Some((metric, pct)) => line.text(format!(", {metric} up to {}", change(pct))),
+        None => line,
+    }
+}
+
+/// A run's commit, subject and time, with a link to its CI job.
+pub fn run_line(run: &RunInfo) -> Line {
+    let mut line = Line::default().code(short_commit(&run.commit));
+    if let Some(subject) = &run.subject {
+        line = line.text(" ").code(subject);
+    }
+    line = line.text(format!(", {}", time(run.timestamp)));
+    match &run.url {
+        Some(url) => line.text(", ").link("run and artifacts", url),
+        None => line,
+    }
+}
+
+/// List items: the last good and first bad run, what else differs, and what has happened since.
+pub fn facts(incident: &Incident) -> Vec<Line> {
+    let labelled =
+        |label: &str, run: &RunInfo| Line::from(format!("{label}: ")).then(run_line(run));
+    let mut facts = Vec::from_iter(incident.last_good.iter().map(|run| labelled("Last good", run)));
+    facts.push(labelled("First bad", &incident.first_bad));
+    if same_commit(incident) {
+        facts.push(Span::Strong("The commit did not change.".into()).into());
+    }
+    facts.extend(incident.differences.iter().map(|difference| {
+        let side = |value: &Option<String>| match value {
+            Some(value) => Line::default().code(value),
+            None => "not recorded".into(),
+        };
+        let line = Line::from(format!("Changed {}: ", difference.name.replace('_', " ")));
+        line.then(side(&difference.before)).text(" → ").then(side(&difference.after))
+    }));
+    if incident.relapses > 0 {
+        let times = count(incident.relapses as usize, "time");
+        facts.push(format!("It came back {times} after recovering.").into());
+    }
+    facts.extend(incident.decisions.iter().map(|decision| {
+        Line::from("Accepted by ").code(&decision.by).text(": ").code(&decision.reason)
+    }));
+    facts.extend(incident.ended.iter().map(|run| labelled("Ended", run)));
+    facts
+}
+
+/// The commands that find the guilty commit and accept the change, while there is one to decide on.
+pub fn commands(incident: &Incident) -> Option<Block> {
+    if incident.kind != IncidentKind::Regression || !incident.state.is_open() {
+        return None;
+    }
+    let id = shell_words::quote(&incident.id);
+    let suite = shell_words::quote(incident.latest.suite_file.as_deref().unwrap_or("SUITE"));
+    let has_range = incident.last_good.is_some() && !same_commit(incident);
+    let bisect =
+        has_range.then(|| format!("perfhound bisect {suite} --source DIR --incident {id}"));
+    let accept = format!("perfhound baseline accept {id} --reason TEXT");
+    Some(Block::Code(bisect.into_iter().chain([accept]).join("\n")))
+}
+
+/// The incident in brief, without its table of configs.
+pub fn section(incident: &Incident) -> Document {
+    let mut document = Document::default();
+    document
+        .heading(Line::from("Incident ").code(&incident.id).text(format!(", {}", incident.state)));
+    document.paragraph(headline(incident)).list(facts(incident));
+    document.blocks.extend(commands(incident));
+    document
+}
+
+fn same_commit(incident: &Incident) -> bool {
+    incident.last_good.as_ref().is_some_and(|good| good.commit == incident.first_bad.commit)
+}

@@ -9,6 +9,7 @@ mod check;
 mod compare;
 mod dashboard;
 mod exit;
+mod history;
 mod import;
 mod init;
 mod output;

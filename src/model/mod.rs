@@ -18,7 +18,7 @@ pub use ledger::{Decision, Entry, Event, IncidentKind, IssueRecord};
 pub use metric::{Better, Metric, Metrics, Role};
 pub use policy::{Policy, Sensitivity};
 pub use run::{
-    ConfigResult, Facts, Failure, Measurement, Origin, Outcome, Profile, Run, RunInfo, Setup,
-    Spread, fact, short_commit,
+    ConfigResult, Facts, Failure, KeptProfile, Measurement, Origin, Outcome, Profile, Run, RunInfo,
+    Setup, Spread, fact, short_commit,
 };
 pub use serving::Serving;

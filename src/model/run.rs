@@ -1,6 +1,6 @@
 //! A run: what was planned, and for each config its measurements or why it has none.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
@@ -34,6 +34,26 @@ pub struct Run {
     pub info: RunInfo,
     /// One for each planned config.
     pub results: Vec<ConfigResult>,
+}
+
+impl Run {
+    /// Takes in more results for this run. Numbers win over a failure, and a failure over
+    /// nothing; measurements that both have count once.
+    pub fn merge(&mut self, results: impl IntoIterator<Item = ConfigResult>) {
+        let mut places: HashMap<Config, usize> = self
+            .results
+            .iter()
+            .enumerate()
+            .map(|(at, result)| (result.config.clone(), at))
+            .collect();
+        for new in results {
+            let at = *places.entry(new.config.clone()).or_insert(self.results.len());
+            match self.results.get_mut(at) {
+                Some(known) => known.merge(new),
+                None => self.results.push(new),
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,12 +127,24 @@ pub struct ConfigResult {
     pub setup: Arc<Setup>,
     pub outcome: Outcome,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub profile: Option<Arc<Profile>>,
+    pub profile: Option<KeptProfile>,
 }
 
 impl ConfigResult {
     pub fn new(config: Config, setup: Arc<Setup>, outcome: Outcome) -> Self {
         Self { config, setup, outcome, profile: None }
+    }
+
+    fn merge(&mut self, mut new: Self) {
+        match (&mut self.outcome, &mut new.outcome) {
+            (Outcome::Measured(known), Outcome::Measured(more)) => {
+                more.retain(|measurement| !known.contains(measurement));
+                known.append(more);
+                self.profile = self.profile.take().or(new.profile);
+            }
+            (Outcome::Measured(_), _) | (_, Outcome::Missing) => {}
+            _ => *self = new,
+        }
     }
 }
 
@@ -197,6 +229,14 @@ impl Failure {
     pub fn new(cause: impl Into<String>) -> Self {
         Self { cause: cause.into(), log_tail: String::new() }
     }
+}
+
+/// A profile as a run keeps it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KeptProfile {
+    /// Whether the config was healthy then, so that a later loss can be compared with it.
+    pub good: bool,
+    pub pass: Arc<Profile>,
 }
 
 /// What a separate, profiled pass of a config showed.

@@ -1,0 +1,88 @@
+//! What several commands ask of a store's judged history.
+
+use anyhow::{Context, Result, ensure};
+use chrono::Utc;
+use itertools::Itertools;
+
+use crate::model::{Config, Decision, Entry, Event, Filter, IncidentKind, Run, RunInfo};
+pub use crate::runner::tables::profiles;
+use crate::stats::{Incident, Judge, Replay};
+use crate::store::Store;
+
+/// Only reads.
+pub fn replay(store: &Store) -> Result<Replay> {
+    Ok(Replay::of(&store.runs()?, &store.ledger()?))
+}
+
+/// A judge that has learned from `runs`.
+pub fn judge(runs: &[Run], ledger: &[Entry]) -> Judge {
+    let mut judge = Judge::new(ledger);
+    for run in runs {
+        judge.observe(run);
+    }
+    judge
+}
+
+/// Writes the ids of incidents into the ledger, where it lacks them.
+pub fn record_incidents(store: &Store) -> Result<Judge> {
+    let judge = judge(&store.runs()?, &store.ledger()?);
+    store.append(&judge.unrecorded(Utc::now()))?;
+    Ok(judge)
+}
+
+pub fn find_incident<'a>(incidents: &'a [Incident], id: &str) -> Result<&'a Incident> {
+    incidents.iter().find(|incident| incident.id == id).with_context(|| {
+        let open = incidents
+            .iter()
+            .filter(|incident| incident.state.is_open())
+            .map(|incident| &incident.id)
+            .join(", ");
+        format!(
+            "there is no incident `{id}`; open now: {}",
+            if open.is_empty() { "none" } else { &open }
+        )
+    })
+}
+
+pub fn decision(by: &str, reason: &str) -> Result<Decision> {
+    ensure!(!reason.trim().is_empty(), "give a reason, for whoever reads the ledger later");
+    Ok(Decision {
+        id: format!("d-{:08x}", fastrand::u32(..)),
+        by: by.to_owned(),
+        reason: reason.trim().to_owned(),
+    })
+}
+
+/// Accepts what is still open of an incident, or the part of that which `only` selects.
+pub fn accept(
+    store: &Store,
+    id: &str,
+    only: Option<&Filter>,
+    by: &str,
+    reason: &str,
+) -> Result<Entry> {
+    let decision = decision(by, reason)?;
+    let incidents = record_incidents(store)?.incidents();
+    let incident = find_incident(&incidents, id)?;
+    ensure!(incident.state.is_open(), "incident `{id}` is {} already", incident.state);
+    ensure!(
+        incident.kind == IncidentKind::Regression,
+        "incident `{id}` is about configs with no result, so it has no level to accept; mute them, or take them out of the suite"
+    );
+    let open = incident.configs.iter().filter(|listed| listed.state.is_open());
+    let configs = select(open.map(|listed| listed.judged.config.clone()).collect(), only)?;
+    let RunInfo { id: through_run, timestamp: through, testbed, .. } = incident.latest.clone();
+    let event =
+        Event::Accept { incident: Some(id.to_owned()), configs, through_run, through, decision };
+    let entry = Entry { at: Utc::now(), testbed, event };
+    store.append(std::slice::from_ref(&entry))?;
+    Ok(entry)
+}
+
+fn select(mut configs: Vec<Config>, only: Option<&Filter>) -> Result<Vec<Config>> {
+    if let Some(filter) = only {
+        filter.check(&configs)?;
+        configs.retain(|config| filter.matches(config));
+    }
+    Ok(configs)
+}

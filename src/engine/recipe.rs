@@ -1,0 +1,50 @@
+//! The built-in kinds, each an `engine` section as a user would write it.
+
+use crate::suite::{EngineKind, EngineSpec, Variant, Word, Words};
+
+pub const ROCPROFV3: &str = include_str!("recipes/rocprofv3.yaml");
+pub const VULKAN: &str = include_str!("recipes/vulkan.yaml");
+const CUSTOM: &str = include_str!("recipes/custom.yaml");
+
+pub fn parse(recipe: &str) -> EngineSpec {
+    yaml_serde::from_str(recipe).expect("a built-in recipe is valid")
+}
+
+/// The variant's engine with its arguments and variables, and its recipe for all the rest.
+pub fn complete(variant: &Variant) -> EngineSpec {
+    let own = EngineSpec {
+        args: Some(Words(variant.args.clone())),
+        env: variant.env.iter().map(|(name, value)| (name.clone(), Word(value.clone()))).collect(),
+        capacity: variant.engine.capacity,
+        ..EngineSpec::default()
+    };
+    let mut spec = own.over(&variant.engine).over(&of(variant.engine.kind));
+    spec.size_for(&variant.points);
+    spec
+}
+
+fn of(kind: Option<EngineKind>) -> EngineSpec {
+    let recipe = match kind {
+        Some(EngineKind::Atom) => include_str!("recipes/atom.yaml"),
+        Some(EngineKind::LlamaCpp) => include_str!("recipes/llama.cpp.yaml"),
+        Some(EngineKind::Vllm) => include_str!("recipes/vllm.yaml"),
+        Some(EngineKind::Sglang) => include_str!("recipes/sglang.yaml"),
+        Some(EngineKind::Custom) | None => return parse(CUSTOM),
+    };
+    parse(recipe).over(&parse(CUSTOM))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_recipe_would_pass_as_a_suites_own() {
+        for kind in [EngineKind::Atom, EngineKind::LlamaCpp, EngineKind::Vllm, EngineKind::Sglang] {
+            let mut spec = EngineSpec { kind: Some(kind), ..of(Some(kind)) };
+            spec.resolve(".".as_ref()).unwrap();
+        }
+        assert_eq!(parse(ROCPROFV3).profile.unwrap().wrapper.0[0], "rocprofv3");
+        assert!(parse(VULKAN).profile.unwrap().log);
+    }
+}

@@ -1,10 +1,17 @@
 //! Traces to kernel tables, and the difference between two of those.
+//!
+//! Every reader streams: memory follows the number of distinct kernels, not the trace's length.
 
-use std::path::Path;
+mod diff;
+mod files;
+mod kineto;
+mod names;
+mod rocprof;
+mod tally;
+mod timeline;
+mod vulkan;
 
-use crate::model::KernelTable;
-
-/// Reads a trace, or a folder of them.
-pub fn read(_path: &Path) -> anyhow::Result<KernelTable> {
-    todo!()
-}
+pub use diff::{Activities, Cause, Diff, Growth, Length};
+pub use files::read;
+pub use names::operation;
+pub use tally::trimmed;

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,7 +61,9 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         large = Path(folder, "large.json")
-        copies = repeat(args.seed, large, args.gigabytes * 1e9)
+        # A child's peak memory starts from its parent's, so this process must stay small.
+        with ProcessPoolExecutor(1) as pool:
+            copies = pool.submit(repeat, args.seed, large, args.gigabytes * 1e9).result()
         ours = cost(args.perfhound, "profile", "diff", args.seed, large, "--format", "json")
         if not math.isclose(json.loads(ours.output)["length_ratio"], copies):
             sys.exit(f"perfhound did not find {copies} copies of every kernel")

@@ -123,8 +123,9 @@ fn grouped(
         .collect()
 }
 
-/// The weighted median of the ratios of calls. Weights grow slowly with calls, so that neither a
-/// crowd of start-up kernels nor one that is now called more often decides.
+/// The weighted median of the ratios of calls, where three quarters agree on which trace is longer.
+/// Weights grow slowly with calls, so that neither a crowd of start-up kernels nor one that is now
+/// called more often decides.
 fn length_ratio(operations: &[Growth]) -> f64 {
     let votes = operations
         .iter()
@@ -132,12 +133,15 @@ fn length_ratio(operations: &[Growth]) -> f64 {
         .map(|row| (row.head_calls / row.base_calls, row.base_calls.min(row.head_calls).ln_1p()))
         .sorted_by(|a, b| a.0.total_cmp(&b.0))
         .collect_vec();
-    let mut left = votes.iter().map(|(_, weight)| weight).sum::<f64>() / 2.0;
-    let median = votes.into_iter().find(|(_, weight)| {
-        left -= weight;
-        left <= 0.0
-    });
-    median.map_or(1.0, |(ratio, _)| ratio)
+    let quantile = |share: f64| {
+        let mut left = share * votes.iter().map(|(_, weight)| weight).sum::<f64>();
+        let vote = votes.iter().find(|(_, weight)| {
+            left -= weight;
+            left <= 0.0
+        });
+        vote.map_or(1.0, |(ratio, _)| *ratio)
+    };
+    if (quantile(0.25)..=quantile(0.75)).contains(&1.0) { 1.0 } else { quantile(0.5) }
 }
 
 fn cause(total: &Growth, activity: Option<Activities>) -> Cause {

@@ -23,7 +23,7 @@ const EXPECTED: &str = "a PyTorch trace with GPU activity, rocprof's kernel trac
                         as CSV, or a log written with GGML_VK_PERF_LOGGER=1";
 
 /// Ordered by how much they tell. A profiler may write one run in several of them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Format {
     Kineto,
     RocprofDispatches,
@@ -47,7 +47,7 @@ fn read_folder(folder: &Path) -> Result<KernelTable> {
         if entry.file_type().is_file() && !name.starts_with("capture_graph") {
             let (head, _) = open(entry.path()).with_context(|| cannot_read(entry.path()))?;
             let format = Format::of(&head);
-            if format != Format::RocprofStats || rocprof::other_domain(&name).is_none() {
+            if format != Format::RocprofStats || !rocprof::is_other_domain(entry.path()) {
                 files.push((format, entry.into_path()));
             }
         }
@@ -77,13 +77,10 @@ fn read_file(path: &Path) -> Result<KernelTable> {
     let parse = || {
         let (head, rest) = open(path)?;
         let text = Cursor::new(&head).chain(rest);
-        let format = Format::of(&head);
-        if format == Format::RocprofStats
-            && let Some(domain) = path.file_name().and_then(|n| rocprof::other_domain(n.to_str()?))
-        {
-            bail!("it times `{domain}`, not kernels; give the *_kernel_stats.csv beside it");
-        }
-        match format {
+        match Format::of(&head) {
+            Format::RocprofStats if rocprof::is_other_domain(path) => {
+                bail!("by its name it does not time kernels; give the *_kernel_stats.csv beside it")
+            }
             Format::Kineto => kineto::read(text),
             Format::RocprofDispatches | Format::RocprofStats => rocprof::read(&head, text),
             Format::VulkanLog => vulkan::read(text),

@@ -1,6 +1,7 @@
 //! The CSV files of rocprof and rocprofv3: one row for each dispatch, or totals for each kernel.
 
 use std::io::{self, Read};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder};
@@ -10,8 +11,8 @@ use super::tally::Tally;
 use crate::model::KernelTable;
 
 /// What else the profilers time under the same header as kernels, as their file names have it.
-const OTHER_DOMAINS: [&str; 9] =
-    ["_api", "hip", "hsa", "domain", "copy", "memory", "allocation", "roctx", "rccl"];
+const OTHER_DOMAINS: [&str; 8] =
+    ["_api", ".hip", ".hsa", "domain", "copy", "memory", "allocation", "roctx"];
 /// An unclosed quote would otherwise take the rest of the file into memory as one row.
 const MOST_ROW_BYTES: u64 = 16 << 20;
 
@@ -30,10 +31,11 @@ enum Figures {
     Dispatch { start: usize, end: usize, gpu: Option<usize> },
 }
 
-/// What a file of totals times, where its name says that it is not kernels.
-pub fn other_domain(file_name: &str) -> Option<&'static str> {
-    let stem = file_name.trim_end_matches(".gz").strip_suffix("_stats.csv")?;
-    OTHER_DOMAINS.into_iter().find(|domain| stem.ends_with(domain))
+/// Whether a file's name says that its totals are not of kernels.
+pub fn is_other_domain(path: &Path) -> bool {
+    let name = path.to_string_lossy();
+    let stem = name.trim_end_matches(".gz").strip_suffix("_stats.csv").unwrap_or_default();
+    OTHER_DOMAINS.iter().any(|domain| stem.ends_with(domain))
 }
 
 /// `source` is the whole text, of which `head` is the start.

@@ -51,7 +51,7 @@ mod tests {
     fn the_sequence_is_fixed_for_good() {
         let sizes = Lengths::of_measured(&Serving::new(1024, 1024, 4)).take(3);
         let sizes = sizes.map(|size| (size.input, size.output)).collect_vec();
-        assert_eq!(sizes, [(0, 0)]);
+        assert_eq!(sizes, [(932, 838), (941, 850), (896, 1020)]);
     }
 
     #[test]

@@ -37,6 +37,19 @@ pub struct Run {
 }
 
 impl Run {
+    /// Oldest first, with the deliveries that share an id merged into one run.
+    pub fn in_order(mut runs: Vec<Self>) -> Vec<Self> {
+        runs.sort_by(|a, b| (a.info.timestamp, &a.info.id).cmp(&(b.info.timestamp, &b.info.id)));
+        runs.dedup_by(|edition, run| {
+            let same = edition.info.id == run.info.id;
+            if same {
+                run.merge(std::mem::take(&mut edition.results));
+            }
+            same
+        });
+        runs
+    }
+
     /// Takes in more results for this run. Numbers win over a failure, and a failure over
     /// nothing; measurements that both have count once.
     pub fn merge(&mut self, results: impl IntoIterator<Item = ConfigResult>) {

@@ -1,5 +1,6 @@
 //! The load that one serving config puts on an engine.
 
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Facts, fact};
@@ -28,6 +29,32 @@ impl Serving {
             warmups: concurrency.saturating_mul(2),
             chat_template: false,
         }
+    }
+
+    /// Refuses a load that could not be run as asked.
+    pub fn checked(self) -> Result<Self> {
+        let Self { concurrency, num_prompts, range_ratio, .. } = self;
+        for (name, value, least, most) in [
+            ("the input length", self.isl, 1, 1 << 24),
+            ("the output length", self.osl, 1, 1 << 24),
+            ("concurrency", concurrency, 1, 1 << 16),
+            ("the number of prompts", num_prompts, 1, 10_000_000),
+            ("the number of warm-ups", self.warmups, 0, 10_000_000),
+        ] {
+            ensure!(
+                (least..=most).contains(&value),
+                "{name} is {value}; it must be from {least} to {most}"
+            );
+        }
+        ensure!(
+            num_prompts >= concurrency,
+            "{num_prompts} prompts cannot reach concurrency {concurrency}; give at least as many"
+        );
+        ensure!(
+            range_ratio > 0.0 && range_ratio <= 1.0,
+            "the range ratio is {range_ratio}; it must be above 0 and at most 1"
+        );
+        Ok(self)
     }
 
     /// The settings that results must share to be comparable.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{EngineSpec, Tool};
-use crate::model::{Config, Facts, Gate, Policy, Serving, Setup};
+use crate::model::{Config, ConfigResult, Facts, Gate, Outcome, Policy, Serving, Setup};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -16,6 +16,8 @@ pub struct Plan {
     pub repeats: u32,
     /// How long a run may spend on measuring suspects again.
     pub confirm_budget: Duration,
+    /// Whether runs take kernel profiles.
+    pub profile: bool,
     /// Whether nothing has been filtered out.
     pub whole: bool,
     pub variants: Vec<Variant>,
@@ -58,8 +60,24 @@ pub enum Workload {
 }
 
 impl Plan {
+    pub fn points(&self) -> impl Iterator<Item = &Point> {
+        self.variants.iter().flat_map(|variant| &variant.points)
+    }
+
     pub fn configs(&self) -> impl Iterator<Item = &Config> {
-        self.variants.iter().flat_map(|variant| &variant.points).map(|point| &point.config)
+        self.points().map(|point| &point.config)
+    }
+
+    /// A result for each config, all missing so far.
+    pub fn undelivered(&self) -> Vec<ConfigResult> {
+        let missing = |variant: &Variant, point: &Point| {
+            let setup = variant.setup(point, Facts::new());
+            ConfigResult::new(point.config.clone(), setup.into(), Outcome::Missing)
+        };
+        self.variants
+            .iter()
+            .flat_map(|variant| variant.points.iter().map(move |point| missing(variant, point)))
+            .collect()
     }
 
     /// Keeps the configs that `keep` accepts, and the variants that still have any.
@@ -73,6 +91,11 @@ impl Plan {
 }
 
 impl Variant {
+    /// For a job's `runs-on`.
+    pub fn labels(&self) -> Vec<String> {
+        if self.runner.is_empty() { vec!["self-hosted".to_owned()] } else { self.runner.clone() }
+    }
+
     pub fn setup(&self, point: &Point, environment: Facts) -> Setup {
         Setup {
             method: match &point.workload {

@@ -2,4 +2,5 @@
 
 pub mod experiment;
 pub mod subject;
+pub mod sweep;
 pub mod tables;

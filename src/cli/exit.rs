@@ -1,5 +1,6 @@
 //! Exit codes.
 
+use super::output::note;
 use crate::model::Failure;
 use crate::stats::{JudgedRun, Verdict};
 
@@ -29,6 +30,15 @@ impl Exit {
         } else {
             Self::Fine
         }
+    }
+
+    /// A regression wins over trouble in delivering it, which is then only told.
+    pub fn unless(self, delivered: anyhow::Result<()>) -> anyhow::Result<Self> {
+        match delivered {
+            Err(error) if self == Self::Regression => note(format_args!("error: {error:#}")),
+            delivered => delivered?,
+        }
+        Ok(self)
     }
 
     /// An error blames the input, unless a [`Failure`] is its cause or context.

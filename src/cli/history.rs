@@ -79,10 +79,17 @@ pub fn accept(
     Ok(entry)
 }
 
-fn select(mut configs: Vec<Config>, only: Option<&Filter>) -> Result<Vec<Config>> {
+pub fn select(mut configs: Vec<Config>, only: Option<&Filter>) -> Result<Vec<Config>> {
     if let Some(filter) = only {
         filter.check(&configs)?;
         configs.retain(|config| filter.matches(config));
     }
     Ok(configs)
+}
+
+pub fn empty(store: &Store) -> String {
+    format!(
+        "the store at `{}` has no run yet; add one with `perfhound run` or `perfhound import`",
+        store.path().display()
+    )
 }

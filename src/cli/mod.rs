@@ -10,15 +10,19 @@ mod compare;
 mod dashboard;
 mod exit;
 mod history;
+mod identity;
 mod import;
 mod init;
 mod output;
 mod plan;
+mod plan_file;
 mod profile;
+mod progress;
 mod replay;
 mod report;
 mod run;
 mod shared;
+mod verdicts;
 
 use std::process::ExitCode;
 
@@ -27,6 +31,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::model::Failure;
+use crate::suite::Suite;
 use exit::Exit;
 
 /// Performance-regression CI for LLM inference engines.
@@ -94,7 +99,10 @@ fn dispatch(command: Command) -> Result<Exit> {
             clap_complete::generate(shell, &mut Cli::command(), "perfhound", &mut script);
             output::write(&String::from_utf8(script)?).map(|()| Exit::Fine)
         }
-        Command::Schema => todo!(),
+        Command::Schema => {
+            let schema = serde_json::to_string_pretty(&schemars::schema_for!(Suite))?;
+            output::write(&(schema + "\n")).map(|()| Exit::Fine)
+        }
     }
 }
 

@@ -20,7 +20,7 @@ pub enum Format {
 #[derive(Clone, Copy, clap::Args)]
 pub struct Output {
     /// How to print the result
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value_t, global = true)]
     pub format: Format,
 }
 

@@ -1,16 +1,21 @@
-//! Flags that several commands take.
+//! Flags that several commands take, and the reports that they leave in `--out`.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use serde::Serialize;
 
-use crate::model::Filter;
-use crate::suite::Plan;
+use crate::formats::suites;
+use crate::model::{Failure, Filter};
+use crate::report::Document;
+use crate::store::write_whole;
+use crate::suite::{Plan, Source};
 
 #[derive(clap::Args)]
 pub struct StoreArg {
     /// The folder of runs and decisions
-    #[arg(long = "store", value_name = "DIR", default_value = "baselines")]
+    #[arg(long = "store", value_name = "DIR", default_value = "baselines", global = true)]
     pub path: PathBuf,
 }
 
@@ -31,10 +36,50 @@ pub struct SuiteArgs {
     /// One more argument for the engine; may be repeated
     #[arg(long = "engine-arg", value_name = "ARG", allow_hyphen_values = true)]
     pub engine_args: Vec<String>,
+    /// Run the engine in a container of this image, in place of the suite's
+    #[arg(long, value_name = "IMAGE")]
+    pub image: Option<String>,
 }
 
 impl SuiteArgs {
-    pub fn plan(&self) -> Result<Plan> {
-        todo!()
+    pub fn source(&self) -> Result<Source<'_>> {
+        let mut source = suites::read(&self.suite)?;
+        source.suite.engine.image = self.image.clone().or(source.suite.engine.image);
+        Ok(source)
     }
+
+    pub fn plan(&self) -> Result<Plan> {
+        let mut plan = self.source()?.plan()?;
+        if let Some(filter) = &self.only {
+            filter.check(plan.configs()).with_context(|| plan.file.clone())?;
+            plan.retain(|config| filter.matches(config));
+        }
+        for variant in &mut plan.variants {
+            variant.args.extend_from_slice(&self.engine_args);
+        }
+        Ok(plan)
+    }
+}
+
+const REPORTS: [&str; 3] = ["result.json", "report.md", "report.html"];
+
+/// Removes an earlier command's reports, so that an interrupted one cannot seem to have passed.
+pub fn clear_reports(out: &Path) -> Result<()> {
+    let cannot_use = || Failure::new(format!("cannot use the folder `{}`", out.display()));
+    fs::create_dir_all(out).with_context(cannot_use)?;
+    let mut stale = REPORTS.iter().map(|name| out.join(name)).filter(|path| path.exists());
+    stale.try_for_each(fs::remove_file).with_context(cannot_use)
+}
+
+pub fn write_reports(
+    out: &Path,
+    json: &impl Serialize,
+    document: &Document,
+    page: String,
+) -> Result<()> {
+    let contents = [serde_json::to_string(json)? + "\n", document.to_markdown(), page];
+    REPORTS
+        .iter()
+        .zip(contents)
+        .try_for_each(|(name, content)| write_whole(&out.join(name), &content))
 }

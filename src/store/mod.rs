@@ -67,15 +67,7 @@ impl Store {
             .map(|path| reader.read(path))
             .try_collect()?;
         runs.extend(interrupted);
-        runs.sort_by(|a, b| (a.info.timestamp, &a.info.id).cmp(&(b.info.timestamp, &b.info.id)));
-        runs.dedup_by(|edition, run| {
-            let same = edition.info.id == run.info.id;
-            if same {
-                run.merge(std::mem::take(&mut edition.results));
-            }
-            same
-        });
-        Ok(runs)
+        Ok(Run::in_order(runs))
     }
 
     /// Seals a run. False if one with its id is there already, which then stands.

@@ -41,8 +41,7 @@ async fn health(State(engine): Shared) -> (StatusCode, Json<Value>) {
 }
 
 async fn models(State(engine): Shared) -> Json<Value> {
-    let owner = if engine.options.dialect == Dialect::LlamaCpp { "llamacpp" } else { "scripted" };
-    Json(json!({"object": "list", "data": [{"id": engine.options.model, "owned_by": owner}]}))
+    Json(json!({"object": "list", "data": [{"id": engine.options.model, "object": "model"}]}))
 }
 
 async fn mtp_stats(State(engine): Shared) -> Json<Value> {

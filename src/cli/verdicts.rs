@@ -1,0 +1,109 @@
+//! One run judged against the store, and its report: the end of both `run` and `check`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use chrono::Utc;
+use serde::Serialize;
+
+use super::output::Output;
+use super::{Exit, history, shared};
+use crate::model::Run;
+use crate::report::{self, Block, Document, figures, kernels, site};
+use crate::stats::{Incident, JudgedRun};
+use crate::store::Store;
+
+/// How many earlier runs a report's sparklines and plots go back.
+const RUNS_SHOWN: usize = 30;
+
+#[derive(Serialize)]
+pub struct Verdicts {
+    #[serde(flatten)]
+    run: JudgedRun,
+    /// Those that are open after the run, or that it ended.
+    incidents: Vec<Incident>,
+    /// How old the run is, where it was only looked up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    age_seconds: Option<u64>,
+    #[serde(skip)]
+    past: Vec<JudgedRun>,
+    #[serde(skip)]
+    document: Document,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    /// Just recorded, so the incidents it opens go into the ledger.
+    Recorded,
+    Stored,
+    Unrecorded,
+}
+
+impl Verdicts {
+    /// Of the last of `delivered`, once they have taken their places among the `stored` runs.
+    pub fn of_last(
+        store: &Store,
+        mut stored: Vec<Run>,
+        delivered: Vec<Run>,
+        standing: Standing,
+    ) -> Result<Self> {
+        let id = delivered.last().map(|run| run.info.id.clone());
+        stored.extend(delivered);
+        let runs = Run::in_order(stored);
+        let at = runs.iter().rposition(|run| Some(&run.info.id) == id.as_ref());
+        Self::of(store, &runs, at.context("there is no result to judge")?, standing)
+    }
+
+    /// Of `runs[at]`, from its past alone.
+    pub fn of(store: &Store, runs: &[Run], at: usize, standing: Standing) -> Result<Self> {
+        let (unseen, shown) = runs[..at].split_at(at.saturating_sub(RUNS_SHOWN));
+        let mut judge = history::judge(unseen, &store.ledger()?);
+        let past: Vec<_> = shown.iter().map(|run| judge.observe(run)).collect();
+        let run = judge.observe(&runs[at]);
+        let mut incidents = judge.incidents();
+        incidents.retain(|incident| {
+            let ended_now = incident.ended.as_ref().is_some_and(|ended| ended.id == run.info.id);
+            ended_now
+                || run.configs.iter().any(|judged| judged.incident.as_ref() == Some(&incident.id))
+        });
+        if standing == Standing::Recorded {
+            runs[at + 1..].iter().for_each(|later| drop(judge.observe(later)));
+            store.append(&judge.unrecorded(Utc::now()))?;
+        }
+
+        let describe = if standing == Standing::Unrecorded {
+            report::run::unrecorded
+        } else {
+            report::run::document
+        };
+        let mut document = describe(&run, &past, &incidents);
+        for incident in incidents.iter().filter(|incident| incident.state.is_open()) {
+            if let Some((good, bad)) = history::profiles(&runs[..=at], incident) {
+                document.append(kernels::summary(&good, &bad, run.info.url.as_deref()));
+            }
+        }
+        let age = (Utc::now() - run.info.timestamp).to_std().unwrap_or_default();
+        let age_seconds = (standing == Standing::Stored).then(|| {
+            let line = format!("The newest stored run is {} old.", figures::duration(age));
+            document.blocks.insert(0, Block::Paragraph(line.into()));
+            age.as_secs()
+        });
+        Ok(Self { run, incidents, age_seconds, past, document })
+    }
+
+    /// Prints first, so that the verdicts are seen even if `out` cannot be written.
+    pub fn deliver(&self, output: Output, out: Option<&Path>) -> Result<Exit> {
+        let exit = Exit::of_run(&self.run);
+        let delivered = output.print(self, || self.document.clone()).and_then(|()| {
+            let Some(out) = out else { return Ok(()) };
+            let title = self.run.info.suite.as_deref().unwrap_or("perfhound");
+            shared::write_reports(
+                out,
+                self,
+                &self.document,
+                site::page(title, &self.document, &self.run, &self.past),
+            )
+        });
+        exit.unless(delivered)
+    }
+}

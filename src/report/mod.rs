@@ -9,6 +9,7 @@ pub mod incident;
 pub mod judged;
 pub mod kernels;
 pub mod listings;
+pub mod plots;
 mod render;
 pub mod run;
 pub mod site;

@@ -1,0 +1,207 @@
+//! Draws a chart on any plotters backend.
+
+use std::sync::Once;
+
+use itertools::Itertools;
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::register_font;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use super::chart::{Chart, Ink, Layer, Point, Shape};
+use crate::report::inert;
+
+/// Sizes here are in backend pixels, of which two make one on the screen.
+pub const WIDTH: u32 = 840;
+pub const HEIGHT: u32 = 480;
+const FONT: &str = "sans-serif";
+const FONT_SIZE: i32 = 29;
+const ROW: i32 = 32;
+const MARGIN: i32 = 24;
+
+pub type Pixel = (i32, i32);
+type Drawn<DB, T = ()> = Result<T, DrawingAreaErrorKind<<DB as DrawingBackend>::ErrorType>>;
+
+pub struct Canvas<'a, DB: DrawingBackend> {
+    area: &'a DrawingArea<DB, Shift>,
+    /// The corners of the labels so far, which later ones keep clear of.
+    taken: Vec<(Pixel, Pixel)>,
+}
+
+impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
+    pub fn new(area: &'a DrawingArea<DB, Shift>) -> Self {
+        static BUNDLED_FONT: Once = Once::new();
+        BUNDLED_FONT.call_once(|| {
+            let registered = register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
+            assert!(registered.is_ok(), "the bundled font is valid");
+        });
+        Self { area, taken: Vec::new() }
+    }
+
+    /// Returns where each of the chart's tips lies.
+    pub fn chart(&mut self, chart: &Chart) -> Drawn<DB, Vec<Pixel>> {
+        let (width, height) = (WIDTH as i32, HEIGHT as i32);
+        self.text(&chart.y.title, Ink::Muted, (0, ROW / 2), HPos::Left)?;
+        let legend_height = self.legend(chart)?;
+        let widest_tick = chart.y.ticks.iter().map(|(_, label)| self.width_of(label)).max();
+        let mut context = ChartBuilder::on(self.area)
+            .margin_top(ROW + 12 + legend_height)
+            .margin_right(MARGIN)
+            .x_label_area_size(2 * ROW + 10)
+            .y_label_area_size(widest_tick.unwrap_or(0).max(70) + 14)
+            .build_cartesian_2d(chart.x.clone(), chart.y.clone())?;
+        let (areas, strokes): (Vec<_>, Vec<_>) = chart
+            .layers
+            .iter()
+            .partition(|layer| matches!(layer, Layer::Shade(..) | Layer::Band(_)));
+
+        let (coordinates, (left, top)) =
+            (context.as_coord_spec().clone(), self.area.get_base_pixel());
+        let place = |point: Point| {
+            let (x, y) = coordinates.translate(&point);
+            (x - left, y - top)
+        };
+        areas.into_iter().try_for_each(|layer| self.layer(layer, &place))?;
+        context
+            .configure_mesh()
+            .disable_x_mesh()
+            .bold_line_style(Ink::Grid.color().stroke_width(2))
+            .axis_style(TRANSPARENT)
+            .set_all_tick_mark_size(5)
+            .label_style(style(Ink::Muted))
+            .draw()?;
+        for (tick, _) in &chart.x.ticks {
+            let (x, y) = place((*tick, f64::MIN));
+            self.path(vec![(x, y), (x, y + 6)], Ink::Muted, 2)?;
+        }
+        self.path(vec![place((f64::MIN, f64::MIN)), place((f64::MAX, f64::MIN))], Ink::Muted, 2)?;
+        self.text(&chart.x.title, Ink::Muted, (width - MARGIN, height - ROW / 2), HPos::Right)?;
+        strokes.into_iter().try_for_each(|layer| self.layer(layer, &place))?;
+        Ok(chart.tips.iter().map(|tip| place(tip.at)).collect())
+    }
+
+    /// One line of text at the top left, cut to the width of the area.
+    pub fn caption(&self, text: &str, ink: Ink) -> Drawn<DB> {
+        let room = self.area.dim_in_pixel().0 as i32 - MARGIN;
+        let length = text.chars().count();
+        let fitting = length * room as usize / self.width_of(text).max(room) as usize;
+        self.text(&super::shortened(text, fitting), ink, (0, ROW / 2), HPos::Left)
+    }
+
+    /// Returns its height.
+    fn legend(&self, chart: &Chart) -> Drawn<DB, i32> {
+        let (mut x, mut rows) = (WIDTH as i32, 0);
+        for (shape, ink, name) in &chart.legend {
+            let width = self.width_of(name) + 2 * MARGIN;
+            if x + width > WIDTH as i32 {
+                (x, rows) = (0, rows + 1);
+            }
+            let y = rows * ROW + ROW / 2 + 2;
+            self.mark(*shape, *ink, (x + 10, y))?;
+            self.text(name, Ink::Text, (x + MARGIN + 2, y), HPos::Left)?;
+            x += width;
+        }
+        Ok(rows * ROW)
+    }
+
+    fn layer(&mut self, layer: &Layer, place: &impl Fn(Point) -> Pixel) -> Drawn<DB> {
+        let path = |points: &[Point]| without_redundant(points.iter().copied().map(place));
+        let edges = |x: f64| (place((x, f64::MAX)), place((x, f64::MIN)));
+        match layer {
+            Layer::Shade(from, to) => {
+                let corners = [edges(*from).0, edges(*to).1];
+                self.area.draw(&Rectangle::new(corners, Ink::Shade.color().filled()))
+            }
+            Layer::Band(points) => {
+                let upper = points.iter().map(|&(x, _, high)| place((x, high)));
+                let lower = points.iter().rev().map(|&(x, low, _)| place((x, low)));
+                self.area
+                    .draw(&Polygon::new(without_redundant(upper.chain(lower)), Ink::Band.color()))
+            }
+            Layer::Line(ink, points) => self.path(path(points), *ink, 3),
+            Layer::ThinLine(ink, points) => self.path(path(points), *ink, 2),
+            Layer::Mark(shape, ink, point) => self.mark(*shape, *ink, place(*point)),
+            Layer::Tick(x) => {
+                let (x, y) = edges(*x).0;
+                self.path(vec![(x, y - 7), (x, y)], Ink::Muted, 1)
+            }
+            Layer::Rule(ink, x, name) => {
+                let (top, bottom) = edges(*x);
+                self.path(vec![top, bottom], *ink, 2)?;
+                self.label(name, *ink, (bottom.0, bottom.1 - ROW / 2 - 2), &[0, -ROW])
+            }
+            Layer::Label(point, name) => self.label(name, Ink::Muted, place(*point), &[-ROW / 2]),
+        }
+    }
+
+    /// Writes `text` right of `(x, y)`, or left near the edge, at the first of the `shifts` that is free.
+    fn label(&mut self, text: &str, ink: Ink, (x, y): Pixel, shifts: &[i32]) -> Drawn<DB> {
+        let width = self.width_of(text);
+        let left = if x + 10 + width < WIDTH as i32 { x + 10 } else { x - 10 - width };
+        let corners =
+            |shift: &i32| ((left, y + shift - ROW / 2), (left + width, y + shift + ROW / 2));
+        let is_free = |(from, to): &(Pixel, Pixel)| {
+            self.taken
+                .iter()
+                .all(|(a, b)| to.0 <= a.0 || b.0 <= from.0 || to.1 <= a.1 || b.1 <= from.1)
+        };
+        let Some((from, to)) = shifts.iter().map(corners).find(is_free) else { return Ok(()) };
+        self.taken.push((from, to));
+        match left > x {
+            true => self.text(text, ink, (from.0, from.1 + ROW / 2), HPos::Left),
+            false => self.text(text, ink, (to.0, from.1 + ROW / 2), HPos::Right),
+        }
+    }
+
+    fn mark(&self, shape: Shape, ink: Ink, (x, y): Pixel) -> Drawn<DB> {
+        let around =
+            |offsets: &[Pixel]| offsets.iter().map(|(dx, dy)| (x + dx, y + dy)).collect_vec();
+        let polygon =
+            |offsets: &[Pixel]| self.area.draw(&Polygon::new(around(offsets), ink.color()));
+        match shape {
+            Shape::Speck => self.area.draw(&Circle::new((x, y), 4, ink.color().filled())),
+            Shape::Dot => self.area.draw(&Circle::new((x, y), 7, ink.color().filled())),
+            Shape::Ring => self.area.draw(&Circle::new((x, y), 7, ink.color().stroke_width(3))),
+            Shape::Square => polygon(&[(-6, -6), (6, -6), (6, 6), (-6, 6)]),
+            Shape::Diamond => polygon(&[(0, -9), (9, 0), (0, 9), (-9, 0)]),
+            Shape::Down => polygon(&[(-9, -7), (9, -7), (0, 9)]),
+            Shape::Up => polygon(&[(-9, 7), (9, 7), (0, -9)]),
+            Shape::Cross => {
+                self.path(around(&[(-7, -7), (7, 7)]), ink, 3)?;
+                self.path(around(&[(-7, 7), (7, -7)]), ink, 3)
+            }
+        }
+    }
+
+    fn path(&self, pixels: Vec<Pixel>, ink: Ink, width: u32) -> Drawn<DB> {
+        self.area.draw(&PathElement::new(pixels, ink.color().stroke_width(width)))
+    }
+
+    fn text(&self, text: &str, ink: Ink, at: Pixel, anchor: HPos) -> Drawn<DB> {
+        self.area.draw_text(&inert(text), &style(ink).pos(Pos::new(anchor, VPos::Center)), at)
+    }
+
+    fn width_of(&self, text: &str) -> i32 {
+        self.area.estimate_text_size(text, &style(Ink::Text)).map_or(0, |(width, _)| width as i32)
+    }
+}
+
+fn style(ink: Ink) -> TextStyle<'static> {
+    (FONT, FONT_SIZE).into_font().color(&ink.color())
+}
+
+/// Leaves out repeated pixels and the inside of level stretches, which are most of a baseline.
+fn without_redundant(pixels: impl Iterator<Item = Pixel>) -> Vec<Pixel> {
+    let mut kept: Vec<Pixel> = Vec::new();
+    for pixel in pixels.dedup() {
+        if let [.., before, last] = kept[..]
+            && before.1 == last.1
+            && last.1 == pixel.1
+            && (before.0 < last.0) == (last.0 < pixel.0)
+        {
+            kept.pop();
+        }
+        kept.push(pixel);
+    }
+    kept
+}

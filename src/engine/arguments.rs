@@ -6,24 +6,24 @@ use crate::suite::{EngineKind, EngineSpec, Variant};
 const CONTEXT_MARGIN: u64 = 256;
 
 /// Values for `{port}` and its like. Other braces, as in JSON, are left as they are.
-#[derive(Clone)]
+#[derive(Default)]
 pub struct Placeholders(Vec<(&'static str, String)>);
 
 impl Placeholders {
     pub fn new(spec: &EngineSpec, name: &str, model: &str) -> Self {
         let concurrency = u64::from(spec.capacity.concurrency);
         let context = u64::from(spec.capacity.tokens) + CONTEXT_MARGIN;
-        Self(Vec::new())
-            .with("{concurrency}", concurrency)
-            .with("{context}", context)
-            .with("{total_context}", context.saturating_mul(concurrency))
-            .with("{name}", name)
-            .with("{model}", model)
+        Self(vec![
+            ("{concurrency}", concurrency.to_string()),
+            ("{context}", context.to_string()),
+            ("{total_context}", context.saturating_mul(concurrency).to_string()),
+            ("{name}", name.to_owned()),
+            ("{model}", model.to_owned()),
+        ])
     }
 
-    pub fn with(mut self, placeholder: &'static str, value: impl ToString) -> Self {
+    pub fn set(&mut self, placeholder: &'static str, value: impl ToString) {
         self.0.push((placeholder, value.to_string()));
-        self
     }
 
     pub fn fill(&self, word: &str) -> String {

@@ -38,6 +38,16 @@ pub fn has_rocm_gpu() -> bool {
     Path::new("/dev/kfd").exists()
 }
 
+/// Every desktop with an AMD card has the device; ROCm's libraries are installed apart.
+pub fn has_rocm() -> bool {
+    has_rocm_gpu() && (Path::new("/opt/rocm").exists() || find_program("rocminfo").is_some())
+}
+
+/// Whether there is a GPU that Vulkan might use.
+pub fn has_graphics() -> bool {
+    Path::new("/dev/dri/renderD128").exists()
+}
+
 pub fn find_program(name: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?)
         .map(|folder| folder.join(name))

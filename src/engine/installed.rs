@@ -1,6 +1,5 @@
 //! A variant's engine and model, in place and ready to be started any number of times.
 
-use std::fs;
 use std::io::{Read, Seek};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
@@ -13,66 +12,39 @@ use super::container::Mount;
 use super::gpu::Lease;
 use super::launcher::{Job, Launcher};
 use super::process::Process;
-use super::server::{EXPORT_TIMEOUT, Server};
-use super::{host, progress, recipe};
+use super::{Server, Tracing, host, install};
 use crate::load::Target;
 use crate::model::{Facts, fact};
-use crate::suite::{EngineKind, Profiler, Variant};
+use crate::suite::{Backend, EngineKind, HubModel, Variant, Word};
+
+/// A benchmark program prints a few lines for one config.
+const PRINTED_LIMIT: u64 = 16 << 20;
 
 pub struct Engine {
     launcher: Launcher,
+    name: String,
     model: Option<String>,
     gpus: Option<u32>,
-    placeholders: Placeholders,
     mounts: Vec<Mount>,
     /// Image, versions, hardware and arguments, with secrets taken out.
     pub facts: Facts,
 }
 
-/// The settings of a profiled start, and the folder for its traces.
-pub struct Tracing {
-    pub profiler: Profiler,
-    pub folder: PathBuf,
-}
-
-/// Runs `engine.build`, where there is one, in the engine's checkout.
-pub async fn build(variant: &Variant, out: &Path) -> Result<()> {
-    let Some(words) = &variant.engine.build else { return Ok(()) };
-    let launcher = Launcher::new(variant, out).await?;
-    let _busy = progress::spinner("Building the engine".into());
-    let job = Job {
-        what: "the build",
-        words: words.0.clone(),
-        env: Default::default(),
-        placeholders: Placeholders::new(
-            &launcher.spec,
-            &variant.name,
-            variant.model_path.as_ref().unwrap_or(&variant.name),
-        ),
-        mounts: Vec::new(),
-        fatal: &[],
-        stdout: None,
-    };
-    Ok(launcher.spawn(job)?.finish(BUILD_TIMEOUT).await?)
-}
-
-/// A cold build of ROCm kernels for every architecture takes hours.
-const BUILD_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(4 * 3600);
-
 impl Engine {
     pub async fn install(variant: &Variant, out: &Path) -> Result<Self> {
         let launcher = Launcher::new(variant, out).await?;
-        let spec = &launcher.spec;
+        let attached = launcher.spec.url.is_some();
         ensure!(
-            spec.url.is_none() || variant.args.is_empty() && variant.env.is_empty(),
+            !attached || variant.args.is_empty() && variant.env.is_empty(),
             "the server at `engine.url` is already running, so it cannot be given arguments or variables"
         );
-        let model = variant.model_path.clone();
-        let gpus = arguments::gpus(variant, spec);
+        let gpus = arguments::gpus(variant, &launcher.spec);
         let facts = describe(&launcher, variant, gpus);
-        let placeholders =
-            Placeholders::new(spec, &variant.name, model.as_ref().unwrap_or(&variant.name));
-        let mut engine = Self { launcher, model, gpus, placeholders, mounts: Vec::new(), facts };
+        let (name, model) = (variant.name.clone(), variant.model_path.clone());
+        let mut engine = Self { launcher, name, model, gpus, mounts: Vec::new(), facts };
+        if engine.launcher.spec.kind == Some(EngineKind::LlamaCpp) && !attached {
+            engine.install_llama().await?;
+        }
         if engine.launcher.image.is_some() {
             engine.share_model()?;
         }
@@ -87,13 +59,11 @@ impl Engine {
             return Server::attach(Target { model: self.model.clone(), ..self.target(url)? }).await;
         }
         let mut words = arguments::command_line(spec);
-        if let Some(binary) = &spec.binary {
-            words[0] = binary.display().to_string();
-        }
+        words[0] = self.program().display().to_string();
         let port = TcpListener::bind(("127.0.0.1", 0))?.local_addr()?.port();
         let target = self.target(format!("http://127.0.0.1:{port}"))?;
         let mut job = self.job("the engine", words, tracing);
-        job.placeholders = job.placeholders.with("{port}", port);
+        job.placeholders.set("{port}", port);
         Server::await_ready(self.launch(job).await?, port, target, self.launcher.start_timeout())
             .await
     }
@@ -105,20 +75,16 @@ impl Engine {
         args: Vec<String>,
         tracing: Option<&Tracing>,
     ) -> Result<String> {
-        let spec = &self.launcher.spec;
-        ensure!(spec.url.is_none(), "{program} cannot run against `engine.url`");
-        let server =
-            spec.binary.clone().or(spec.command.as_ref().map(|words| (&words.0[0]).into()));
-        let path = server.unwrap_or_default().with_file_name(program).display().to_string();
+        ensure!(self.launcher.spec.url.is_none(), "{program} cannot run against `engine.url`");
+        let path = self.program().with_file_name(program).display().to_string();
         let mut printed = tempfile::tempfile()?;
-        let mut job = self.job(program, [vec![path], args].concat(), tracing);
-        job.stdout = Some(printed.try_clone()?);
-        let mut process = self.launch(job).await?;
+        let job = self.job(program, [vec![path], args].concat(), tracing);
+        let mut process = self.launch(Job { stdout: Some(printed.try_clone()?), ..job }).await?;
         process.finish(self.launcher.start_timeout()).await?;
-        keep_log(&process, tracing)?;
+        tracing.map(|tracing| tracing.collect(&process)).transpose()?;
         let mut bytes = Vec::new();
         printed.rewind()?;
-        printed.read_to_end(&mut bytes)?;
+        printed.take(PRINTED_LIMIT).read_to_end(&mut bytes)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
@@ -129,51 +95,73 @@ impl Engine {
 
     /// Makes room for a profiled start. `None` where the engine has no profiler.
     pub fn tracing(&self) -> Result<Option<Tracing>> {
-        let Launcher { spec, slug, .. } = &self.launcher;
-        let profiler = spec.profile.clone().or_else(|| self.llama_profiler());
-        let Some(profiler) = profiler.filter(|it| *it != Profiler::default() && spec.url.is_none())
-        else {
-            return Ok(None);
-        };
-        let (folder, ()) = self.launcher.fresh(
-            "traces",
-            |number| format!("{slug}-{number}"),
-            |path| fs::create_dir(path),
-        )?;
-        Ok(Some(Tracing { profiler, folder }))
+        Tracing::new(&self.launcher)
     }
 
-    /// llama.cpp's profiler depends on its backend, and on a CPU there is none.
-    fn llama_profiler(&self) -> Option<Profiler> {
-        let recipe = match self.launcher.spec.kind? {
-            EngineKind::LlamaCpp
-                if host::has_rocm_gpu() && host::find_program("rocprofv3").is_some() =>
-            {
-                recipe::ROCPROFV3
+    fn program(&self) -> PathBuf {
+        let spec = &self.launcher.spec;
+        spec.binary
+            .clone()
+            .unwrap_or_else(|| spec.command.iter().map(|words| &words.0[0]).collect())
+    }
+
+    async fn install_llama(&mut self) -> Result<()> {
+        let spec = &self.launcher.spec;
+        if spec.release.is_some()
+            || spec.image.is_none() && spec.binary.is_none() && self.program() == *"llama-server"
+        {
+            let llama = install::llama(spec).await?;
+            self.launcher.spec.binary = Some(llama.server);
+            self.facts.insert(fact::ENGINE_VERSION.into(), llama.version);
+            if let Some(backend) = llama.needs {
+                self.expect_device(backend).await?;
             }
-            EngineKind::LlamaCpp if !host::has_rocm_gpu() && Path::new("/dev/dri").exists() => {
-                recipe::VULKAN
-            }
-            _ => return None,
-        };
-        recipe::parse(recipe).profile
+        }
+        if let Some(model) = self.model.as_deref().and_then(HubModel::parse) {
+            let file =
+                install::model(&model, self.launcher.variable("HF_TOKEN").as_deref()).await?;
+            self.model = Some(file.display().to_string());
+        }
+        Ok(())
+    }
+
+    async fn expect_device(&self, backend: Backend) -> Result<()> {
+        let devices = self.call("llama-server", vec!["--list-devices".into()], None).await?;
+        ensure!(
+            devices.to_lowercase().contains(&format!("{backend}0:")),
+            "llama.cpp's {backend} build finds no GPU, and would measure the CPU instead; check the \
+             host's libraries, or name another `engine.backend` or your own `engine.binary`"
+        );
+        Ok(())
+    }
+
+    /// Lets a container see a local model, or else keep what it downloads for the next start.
+    fn share_model(&mut self) -> Result<()> {
+        let Some(model) = self.model.as_deref().map(Path::new) else { return Ok(()) };
+        let env = &mut self.launcher.spec.env;
+        if model.is_absolute() {
+            // The other parts of a split GGUF lie beside it.
+            let folder =
+                if model.is_file() { model.parent() } else { Some(model).filter(|it| it.exists()) };
+            self.mounts.extend(folder.map(|path| Mount { path: path.into(), writable: false }));
+        } else if !env.contains_key("HF_HOME") && !env.contains_key("HF_HUB_CACHE") {
+            let path = host::hub_cache()?;
+            env.insert("HF_HUB_CACHE".into(), Word(path.display().to_string()));
+            self.mounts.push(Mount { path, writable: true });
+        }
+        Ok(())
     }
 
     fn job<'a>(&'a self, what: &'a str, words: Vec<String>, tracing: Option<&Tracing>) -> Job<'a> {
+        let Self { launcher: Launcher { spec, .. }, name, model, .. } = self;
         let mut job = Job {
-            what,
-            words,
-            env: Default::default(),
-            placeholders: self.placeholders.clone(),
+            placeholders: Placeholders::new(spec, name, model.as_ref().unwrap_or(name)),
             mounts: self.mounts.clone(),
-            fatal: &self.launcher.spec.fatal,
-            stdout: None,
+            fatal: &spec.fatal,
+            ..Job::new(what, words)
         };
-        if let Some(Tracing { profiler, folder }) = tracing {
-            job.words = [profiler.wrapper.0.clone(), job.words, profiler.args.0.clone()].concat();
-            job.env = profiler.env.clone();
-            job.placeholders = job.placeholders.with("{traces}", folder.display());
-            job.mounts.push(Mount { path: folder.clone(), writable: true });
+        if let Some(tracing) = tracing {
+            tracing.apply(&mut job);
         }
         job
     }
@@ -210,46 +198,6 @@ impl Engine {
             gpus: self.gpus,
         })
     }
-
-    /// Lets a container see a local model, or else keep what it downloads for the next start.
-    fn share_model(&mut self) -> Result<()> {
-        let Some(model) = self.model.as_deref().map(Path::new) else { return Ok(()) };
-        let env = &mut self.launcher.spec.env;
-        if model.is_absolute() {
-            // The other parts of a split file lie beside it.
-            let folder =
-                if model.is_file() { model.parent() } else { Some(model).filter(|it| it.exists()) };
-            self.mounts.extend(folder.map(|path| Mount { path: path.into(), writable: false }));
-        } else if !env.contains_key("HF_HOME") && !env.contains_key("HF_HUB_CACHE") {
-            let path = host::hub_cache()?;
-            env.insert("HF_HUB_CACHE".into(), crate::suite::Word(path.display().to_string()));
-            self.mounts.push(Mount { path, writable: true });
-        }
-        Ok(())
-    }
-}
-
-impl Tracing {
-    /// Ends a profiled server, with time to write its traces.
-    pub async fn finish(&self, server: Server) -> Result<()> {
-        let Some(mut process) = server.process else { return Ok(()) };
-        process
-            .stop(if self.profiler.wrapper.0.is_empty() {
-                super::server::GRACE
-            } else {
-                EXPORT_TIMEOUT
-            })
-            .await;
-        keep_log(&process, Some(self))
-    }
-}
-
-/// Where the timings are in the log, the log is the trace.
-fn keep_log(process: &Process, tracing: Option<&Tracing>) -> Result<()> {
-    if let Some(tracing) = tracing.filter(|tracing| tracing.profiler.log) {
-        fs::copy(&process.log_file, tracing.folder.join("timings.log"))?;
-    }
-    Ok(())
 }
 
 fn describe(launcher: &Launcher, variant: &Variant, gpus: Option<u32>) -> Facts {

@@ -32,6 +32,7 @@ pub struct Launcher {
 }
 
 /// One command to run.
+#[derive(Default)]
 pub struct Job<'a> {
     /// As in `the engine`, and in the name of its log.
     pub what: &'a str,
@@ -42,6 +43,12 @@ pub struct Job<'a> {
     pub mounts: Vec<Mount>,
     pub fatal: &'a [String],
     pub stdout: Option<File>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(what: &'a str, words: Vec<String>) -> Self {
+        Self { what, words, ..Self::default() }
+    }
 }
 
 impl Launcher {

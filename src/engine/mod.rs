@@ -3,10 +3,12 @@
 //! An [`Engine`] is a variant with everything in place. Starting it gives a [`Server`].
 
 mod arguments;
+mod build;
 mod claim;
 mod container;
 mod gpu;
 mod host;
+mod install;
 mod installed;
 mod launcher;
 mod log;
@@ -15,8 +17,11 @@ mod progress;
 mod recipe;
 mod secrets;
 mod server;
+mod tracing;
 
+pub use build::build;
 pub use host::testbed;
-pub use installed::{Engine, Tracing, build};
+pub use installed::Engine;
 pub use secrets::Secrets;
 pub use server::Server;
+pub use tracing::Tracing;

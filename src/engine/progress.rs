@@ -10,6 +10,10 @@ pub fn spinner(message: String) -> ProgressBar {
     show(message, "{spinner} {msg} ({elapsed})")
 }
 
+pub fn download(message: String) -> ProgressBar {
+    show(message, "{msg} {wide_bar} {bytes}/{total_bytes}, {eta} left")
+}
+
 fn show(message: String, template: &str) -> ProgressBar {
     if !stderr().is_terminal() {
         let _ = writeln!(stderr(), "{message}");

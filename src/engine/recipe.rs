@@ -19,6 +19,9 @@ pub fn complete(variant: &Variant) -> EngineSpec {
         ..EngineSpec::default()
     };
     let mut spec = own.over(&variant.engine).over(&of(variant.engine.kind));
+    if spec.checkout.is_some() && variant.engine.command.is_none() {
+        spec = spec.over(&parse(in_checkout(spec.kind)));
+    }
     spec.size_for(&variant.points);
     spec
 }
@@ -32,6 +35,17 @@ fn of(kind: Option<EngineKind>) -> EngineSpec {
         Some(EngineKind::Custom) | None => return parse(CUSTOM),
     };
     parse(recipe).over(&parse(CUSTOM))
+}
+
+/// What makes a recipe's command run the checkout's code, and not an installed copy.
+fn in_checkout(kind: Option<EngineKind>) -> &'static str {
+    match kind {
+        Some(EngineKind::LlamaCpp) => "binary: build/bin/llama-server",
+        Some(EngineKind::Vllm) => "env: {PYTHONPATH: .}",
+        Some(EngineKind::Sglang) => "env: {PYTHONPATH: python}",
+        // `python -m` looks in its working folder first.
+        Some(EngineKind::Atom | EngineKind::Custom) | None => "{}",
+    }
 }
 
 #[cfg(test)]

@@ -1,14 +1,17 @@
 //! The `engine` section of a suite.
 
+mod hub;
+mod resolve;
+
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Point, Word, Words, Workload};
+pub use hub::{HubFile, HubModel};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -29,6 +32,15 @@ pub enum EngineKind {
 pub enum Runtime {
     Docker,
     Podman,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Backend {
+    Rocm,
+    Vulkan,
+    Cpu,
 }
 
 /// What is left out comes from the recipe of the engine's kind.
@@ -59,6 +71,9 @@ pub struct EngineSpec {
     /// A llama.cpp release, such as `b8149`, in place of the bundled one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub release: Option<String>,
+    /// Which of upstream's llama.cpp builds to use. By default, the one that suits the host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backend: Option<Backend>,
     /// Attaches to a server that is already running.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
@@ -169,6 +184,7 @@ impl EngineSpec {
             env: base.env.into_iter().chain(top.env).collect(),
             checkout: top.checkout.or(base.checkout),
             release: top.release.or(base.release),
+            backend: top.backend.or(base.backend),
             url: top.url.or(base.url),
             image: top.image.or(base.image),
             runtime: top.runtime.or(base.runtime),
@@ -202,140 +218,4 @@ impl EngineSpec {
             }
         }
     }
-
-    /// Makes paths absolute, from the suite's folder, and refuses what could not run.
-    pub fn resolve(&mut self, folder: &Path) -> Result<()> {
-        self.check()?;
-        if let Some(checkout) = &mut self.checkout {
-            *checkout = locate(checkout, folder)?;
-            ensure!(checkout.is_dir(), "the checkout `{}` is not a folder", checkout.display());
-        }
-        if let Some(binary) = self.binary.as_mut().filter(|binary| binary.starts_with("~")) {
-            *binary = locate(binary, folder)?;
-        }
-        for volume in self.volumes.iter_mut().filter(|volume| volume.starts_with(['.', '~'])) {
-            *volume = locate(Path::new(volume), folder)?.display().to_string();
-        }
-        self.folder = Some(locate(Path::new("."), folder)?);
-        Ok(())
-    }
-
-    fn check(&self) -> Result<()> {
-        let kind = self
-            .kind
-            .context("the engine needs a `kind`: atom, llama.cpp, vllm, sglang or custom")?;
-        for (key, words) in [("command", &self.command), ("build", &self.build)] {
-            ensure!(
-                words.as_ref().is_none_or(|words| !words.0.is_empty()),
-                "`engine.{key}` is empty"
-            );
-        }
-        for (key, limit) in [("start", self.start_timeout), ("stall", self.stall_timeout)] {
-            ensure!(limit != Some(Duration::ZERO), "`engine.{key}_timeout` is zero; try 5m");
-        }
-        for pattern in &self.fatal {
-            let regex = regex::Regex::new(pattern).context("`engine.fatal` has a bad pattern")?;
-            ensure!(!regex.is_match(""), "the fatal pattern `{pattern}` would match every line");
-        }
-        let sources = [
-            ("url", self.url.is_some()),
-            ("release", self.release.is_some()),
-            ("image", self.image.is_some()),
-            ("binary", self.binary.is_some()),
-            ("command", self.command.is_some()),
-        ];
-        let mut given = sources.iter().filter(|(_, given)| *given).map(|(key, _)| *key);
-        if let (Some(first @ ("url" | "release")), Some(second)) = (given.next(), given.next()) {
-            bail!(
-                "`engine.{first}` and `engine.{second}` each say which engine to measure; keep one"
-            );
-        }
-        ensure!(
-            self.release.is_none() || kind == EngineKind::LlamaCpp,
-            "`engine.release` is for llama.cpp; choose a version of {kind} with `image` or `checkout`"
-        );
-        if let Some(url) = &self.url {
-            ensure!(
-                reqwest::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")),
-                "`engine.url` should look like http://127.0.0.1:8000"
-            );
-        } else if let Some(command) = &self.command {
-            let args = self.args.iter().flat_map(|args| &args.0);
-            let mut words =
-                command.0.iter().chain(args).chain(self.env.values().map(|word| &word.0));
-            ensure!(
-                words.any(|word| word.contains("{port}")),
-                "`engine.command` never uses `{{port}}`, the free port that the server must listen \
-                 on; try [my-server, --port, \"{{port}}\"]"
-            );
-        } else {
-            ensure!(
-                kind != EngineKind::Custom,
-                "a custom engine needs a `command`, such as [my-server, --port, \"{{port}}\"], or a `url`"
-            );
-        }
-        Ok(())
-    }
-
-    /// The model's `path` in the form that `Variant::model_path` has, or why it could not load.
-    pub fn resolve_model(&self, path: Option<&str>, folder: &Path) -> Result<Option<String>> {
-        let Some(path) = path else {
-            ensure!(
-                self.url.is_some() || self.command.is_some(),
-                "the model needs a `path`: a file, a folder, or a name on Hugging Face"
-            );
-            return Ok(None);
-        };
-        if self.url.is_some() {
-            return Ok(Some(path.to_owned()));
-        }
-        let local = locate(Path::new(path), folder)?;
-        if local.exists() {
-            return Ok(Some(local.display().to_string()));
-        }
-        let in_container = self.image.is_some() && path.starts_with('/');
-        let own_name = self.kind == Some(EngineKind::Custom) && !path.starts_with(['/', '.', '~']);
-        ensure!(
-            in_container || own_name || HubModel::parse(path).is_some(),
-            "there is no model at `{}`; give a file, a folder, or a name on Hugging Face such as \
-             OWNER/NAME or OWNER/NAME/FILE.gguf",
-            local.display()
-        );
-        Ok(Some(path.to_owned()))
-    }
-}
-
-/// `OWNER/NAME` or `OWNER/NAME/FILE.gguf` on Hugging Face, with an optional `@REVISION`.
-#[derive(Debug, PartialEq, Eq)]
-pub struct HubModel<'a> {
-    pub repository: &'a str,
-    pub file: Option<&'a str>,
-    pub revision: &'a str,
-}
-
-impl<'a> HubModel<'a> {
-    pub fn parse(text: &'a str) -> Option<Self> {
-        let plain = |part: &str| {
-            part.starts_with(|first: char| first.is_ascii_alphanumeric())
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+".contains(c))
-        };
-        let (path, revision) = text.split_once('@').unwrap_or((text, "main"));
-        let mut slashes = path.match_indices('/').map(|(at, _)| at);
-        slashes.next()?;
-        let (repository, file) = match slashes.next() {
-            Some(at) => (&path[..at], Some(&path[at + 1..])),
-            None => (path, None),
-        };
-        let valid = path.split('/').chain([revision]).all(plain)
-            && file.is_some() == path.ends_with(".gguf");
-        valid.then_some(Self { repository, file, revision })
-    }
-}
-
-fn locate(path: &Path, folder: &Path) -> Result<PathBuf> {
-    let path = match path.strip_prefix("~") {
-        Ok(rest) => dirs::home_dir().context("there is no home folder for `~`")?.join(rest),
-        Err(_) => folder.join(path),
-    };
-    std::path::absolute(&path).with_context(|| format!("cannot locate `{}`", path.display()))
 }

@@ -1,0 +1,71 @@
+//! A profiled start: what it adds to the engine's command, and where its traces go.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::container::Mount;
+use super::launcher::{Job, Launcher};
+use super::process::Process;
+use super::server::{EXPORT_TIMEOUT, GRACE, Server};
+use super::{host, recipe};
+use crate::suite::{Backend, EngineKind, EngineSpec, Profiler};
+
+pub struct Tracing {
+    pub profiler: Profiler,
+    pub folder: PathBuf,
+}
+
+impl Tracing {
+    pub(super) fn new(launcher: &Launcher) -> Result<Option<Self>> {
+        let Launcher { spec, slug, .. } = launcher;
+        let profiler = spec.profile.clone().or_else(|| llama_profiler(spec));
+        let Some(profiler) = profiler.filter(|it| *it != Profiler::default() && spec.url.is_none())
+        else {
+            return Ok(None);
+        };
+        let (folder, ()) = launcher.fresh(
+            "traces",
+            |number| format!("{slug}-{number}"),
+            |path| fs::create_dir(path),
+        )?;
+        Ok(Some(Self { profiler, folder }))
+    }
+
+    pub(super) fn apply(&self, job: &mut Job) {
+        let Profiler { wrapper, args, env, .. } = &self.profiler;
+        job.words = [&wrapper.0[..], &job.words, &args.0].concat();
+        job.env.clone_from(env);
+        job.placeholders.set("{traces}", self.folder.display());
+        job.mounts.push(Mount { path: self.folder.clone(), writable: true });
+    }
+
+    /// Ends a profiled server. A wrapper writes its traces only then, and so gets time.
+    pub async fn finish(&self, server: Server) -> Result<()> {
+        let Some(mut process) = server.process else { return Ok(()) };
+        process.stop(if self.profiler.wrapper.0.is_empty() { GRACE } else { EXPORT_TIMEOUT }).await;
+        self.collect(&process)
+    }
+
+    /// Where the timings are in the log, the log is the trace.
+    pub(super) fn collect(&self, ended: &Process) -> Result<()> {
+        if self.profiler.log {
+            fs::copy(&ended.log_file, self.folder.join("timings.log"))?;
+        }
+        Ok(())
+    }
+}
+
+/// llama.cpp's profiler depends on its backend, and on a CPU there is none.
+fn llama_profiler(spec: &EngineSpec) -> Option<Profiler> {
+    let backend = spec.backend.or(host::has_rocm().then_some(Backend::Rocm));
+    let recipe = match (spec.kind?, backend.or(host::has_graphics().then_some(Backend::Vulkan))?) {
+        (EngineKind::LlamaCpp, Backend::Rocm) if host::find_program("rocprofv3").is_some() => {
+            recipe::ROCPROFV3
+        }
+        (EngineKind::LlamaCpp, Backend::Vulkan) => recipe::VULKAN,
+        _ => return None,
+    };
+    recipe::parse(recipe).profile
+}

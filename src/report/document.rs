@@ -85,6 +85,11 @@ impl Document {
         if items.is_empty() { self } else { self.push(Block::List(items)) }
     }
 
+    /// An empty section is left out, heading and all.
+    pub fn section(&mut self, heading: &str, content: Self) -> &mut Self {
+        if content.blocks.is_empty() { self } else { self.heading(heading).append(content) }
+    }
+
     pub fn append(&mut self, other: Self) -> &mut Self {
         self.blocks.extend(other.blocks);
         self

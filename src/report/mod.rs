@@ -15,4 +15,5 @@ pub mod run;
 pub mod site;
 
 pub use document::*;
-pub use render::*;
+use render::safe_url;
+pub use render::{Terminal, inert};

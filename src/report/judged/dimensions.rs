@@ -86,6 +86,13 @@ impl Dimensions {
         only(config, &self.shown).to_string()
     }
 
+    /// The same without the model or operation, unless that leaves nothing.
+    pub fn label_within_sweep(&self, config: &Config) -> String {
+        let sweep = config.sweep();
+        let label = self.label(&config.select(|name| sweep.get(name).is_none()));
+        if label.is_empty() { self.label(config) } else { label }
+    }
+
     /// What the columns leave out because all the configs agree on it, as `fa=1 threads=16`.
     pub fn shared(&self) -> String {
         pairs(&self.shared)

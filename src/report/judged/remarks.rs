@@ -18,7 +18,7 @@ pub fn explanations<'a>(configs: impl IntoIterator<Item = &'a JudgedConfig>) -> 
     let moved = configs.iter().filter(|judged| judged.tripped.is_some());
     let lines = moved.map(|judged| {
         let name = Line::default().code(dimensions.label(&judged.config));
-        name.text(format!(": {}", judged.notes.join("; ")))
+        name.text(format!(": {}", judged.explanation()))
     });
     list_and_rest(lines.collect(), "more explanation")
 }

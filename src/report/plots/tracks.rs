@@ -1,11 +1,11 @@
 //! Judged runs, rearranged as the results of each config over time.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use crate::model::{Config, RunInfo};
+use crate::model::{Config, Metric, RunInfo};
 use crate::stats::{JudgedConfig, JudgedRun};
 
 /// A result this much older than a run says nothing about that run.
@@ -18,6 +18,8 @@ pub struct Sweep<'a> {
     pub testbed: &'a str,
     pub config: Config,
     pub tracks: Vec<Track<'a>>,
+    /// All that it has ever measured, the headline metric first.
+    pub metrics: BTreeSet<Metric>,
 }
 
 pub struct Track<'a> {
@@ -55,10 +57,14 @@ pub fn sweeps<'a>(runs: impl IntoIterator<Item = &'a JudgedRun>) -> Vec<Sweep<'a
         let track = Track { config, results, is_retired };
         sweeps.entry((testbed, config.sweep())).or_default().push(track);
     }
-    sweeps
-        .into_iter()
-        .map(|((testbed, config), tracks)| Sweep { testbed, config, tracks })
-        .collect()
+    let sweep = |((testbed, config), tracks): (_, Vec<Track<'a>>)| {
+        let mut metrics = BTreeSet::new();
+        metrics.extend(
+            tracks.iter().flat_map(|it| &it.results).flat_map(|it| it.judged.metrics.keys()),
+        );
+        Sweep { testbed, config, tracks, metrics }
+    };
+    sweeps.into_iter().map(sweep).collect()
 }
 
 /// The index of the sweep that a config belongs to, and its track there.
@@ -69,11 +75,14 @@ pub fn find<'s, 'a>(
 ) -> Option<(usize, &'s Track<'a>)> {
     let key = (testbed, &config.sweep());
     let index = sweeps.binary_search_by(|sweep| (sweep.testbed, &sweep.config).cmp(&key)).ok()?;
-    let tracks = &sweeps[index].tracks;
-    Some((index, &tracks[tracks.binary_search_by_key(&config, |track| track.config).ok()?]))
+    Some((index, sweeps[index].track(config)?))
 }
 
 impl<'a> Sweep<'a> {
+    pub fn track(&self, config: &Config) -> Option<&Track<'a>> {
+        self.tracks.get(self.tracks.binary_search_by_key(&config, |track| track.config).ok()?)
+    }
+
     /// The newest result of each config that is not retired.
     pub fn current(&self) -> impl Iterator<Item = Judged<'a>> {
         self.tracks.iter().filter(|track| !track.is_retired).map(Track::newest)

@@ -51,16 +51,9 @@ fn with_summary(
 /// The tables of a run and the remarks on them, for reports with a summary of their own.
 pub fn body(run: &JudgedRun, recent: &Recent) -> Document {
     let mut document = tables(run, recent);
-    for (heading, section) in [
-        ("Why", judged::explanations(&run.configs)),
-        ("Not measured", judged::failures(&run.configs)),
-        ("Gates", judged::gates(&run.configs)),
-        ("Notes", notes(run)),
-    ] {
-        if !section.blocks.is_empty() {
-            document.heading(heading).append(section);
-        }
-    }
+    document.section("Why", judged::explanations(&run.configs));
+    document.section("Not measured", judged::failures(&run.configs));
+    document.section("Gates", judged::gates(&run.configs)).section("Notes", notes(run));
     document
 }
 

@@ -1,0 +1,170 @@
+//! The dashboard's pages, and what they share: names, addresses and navigation.
+
+use std::collections::HashSet;
+
+use chrono::TimeDelta;
+use itertools::Itertools;
+use maud::{Markup, html};
+use sha2::{Digest, Sha256};
+
+use super::sheet::Sheet;
+use super::{incidents, model, noise, overview};
+use crate::model::dimension::ENGINE;
+use crate::model::{Entry, Event, RunInfo};
+use crate::report::Document;
+use crate::report::plots::Chart;
+use crate::report::plots::tracks::{self, Period, Sweep, Track};
+use crate::stats::{Incident, Replay};
+
+/// How much history a page shows at first.
+pub const RECENT: TimeDelta = TimeDelta::days(90);
+
+pub const OVERVIEW: &str = "index.html";
+pub const INCIDENTS: &str = "incidents.html";
+pub const NOISE: &str = "noise.html";
+
+/// The pages that every dashboard has, the first page first.
+pub const MAIN_PAGES: [&str; 3] = [OVERVIEW, INCIDENTS, NOISE];
+
+pub struct Page {
+    /// A file name. All pages lie in one folder.
+    pub name: String,
+    pub html: String,
+}
+
+/// Where commits and issues are on the web.
+#[derive(Default)]
+pub struct Links {
+    /// Such as `https://github.com`.
+    pub server: String,
+    /// The repository whose commits were measured, as `OWNER/NAME`.
+    pub repo: Option<String>,
+}
+
+pub struct Dashboard<'a> {
+    pub(super) replay: &'a Replay,
+    pub(super) newest: &'a RunInfo,
+    pub(super) sweeps: Vec<Sweep<'a>>,
+    pub(super) links: Links,
+    /// The ledger's acceptances and issues, without what was undone.
+    standing: Vec<&'a Entry>,
+}
+
+impl Links {
+    pub(super) fn commit(&self, commit: &str) -> Option<String> {
+        Some(format!("{}/{}/commit/{commit}", self.server, self.repo.as_ref()?))
+    }
+
+    pub(super) fn compare(&self, good: &str, bad: &str) -> Option<String> {
+        Some(format!("{}/{}/compare/{good}...{bad}", self.server, self.repo.as_ref()?))
+    }
+}
+
+impl<'a> Dashboard<'a> {
+    /// `None` without a run to show.
+    pub fn new(replay: &'a Replay, ledger: &'a [Entry], links: Links) -> Option<Self> {
+        let undone =
+            HashSet::<&String>::from_iter(ledger.iter().filter_map(|entry| match &entry.event {
+                Event::Undo { undoes, .. } => Some(undoes),
+                _ => None,
+            }));
+        let standing = ledger.iter().filter(|entry| match &entry.event {
+            Event::Accept { decision, .. } => !undone.contains(&decision.id),
+            event => matches!(event, Event::Issue(_)),
+        });
+        let (newest, sweeps) = (&replay.runs.last()?.info, tracks::sweeps(&replay.runs));
+        Some(Self { replay, newest, sweeps, links, standing: standing.collect() })
+    }
+
+    /// Each is made as it is asked for. `kernels` gives an incident's kernel difference, if it has one.
+    pub fn pages(
+        &self,
+        kernels: impl Fn(&Incident) -> Option<Document>,
+    ) -> impl Iterator<Item = Page> {
+        let models = self.sweeps.iter().flat_map(|sweep| model::pages(self, sweep));
+        let incidents =
+            self.replay.incidents.iter().map(move |it| incidents::page(self, it, kernels(it)));
+        models.chain(incidents).chain([
+            incidents::list(self),
+            noise::page(self),
+            overview::page(self),
+        ])
+    }
+
+    pub(super) fn page(
+        &self,
+        name: &str,
+        title: &str,
+        body: impl FnOnce(&mut Sheet) -> Markup,
+    ) -> Page {
+        let navigation = html! {
+            @for (href, text) in [(OVERVIEW, "Overview"), (INCIDENTS, "Incidents"), (NOISE, "Noise")] {
+                a href=(href) aria-current=[(href == name).then_some("page")] { (text) }
+            }
+        };
+        let mut sheet = Sheet::new(&self.links);
+        let body = body(&mut sheet);
+        Page { name: name.to_owned(), html: sheet.finish(title, navigation, body) }
+    }
+
+    pub(super) fn has_many_testbeds(&self) -> bool {
+        self.sweeps.first().map(|it| it.testbed) != self.sweeps.last().map(|it| it.testbed)
+    }
+
+    /// With its engine and testbed, where others differ in that.
+    pub(super) fn name_of(&self, sweep: &Sweep) -> String {
+        let name = sweep.config.to_string();
+        let engines = self.sweeps.iter().map(|it| it.config.get(ENGINE));
+        let engine = sweep.config.get(ENGINE).filter(|_| !engines.clone().all_equal());
+        let mut context = engine
+            .map(ToString::to_string)
+            .into_iter()
+            .chain(self.has_many_testbeds().then(|| sweep.testbed.to_owned()));
+        match context.join(", ") {
+            _ if name.is_empty() => sweep.testbed.to_owned(),
+            context if context.is_empty() => name,
+            context => format!("{name} ({context})"),
+        }
+    }
+
+    /// The time from a sweep's first result to its last, or the recent part of that.
+    pub(super) fn period_of(sweep: &Sweep, limit: Option<TimeDelta>) -> Period {
+        let ends = sweep.tracks.iter().flat_map(|track| [track.results[0], track.newest()]);
+        let (first, last) =
+            ends.map(|it| it.run.timestamp).minmax().into_option().unwrap_or_default();
+        limit.map_or(first, |limit| first.max(last - limit))..=last
+    }
+
+    pub(super) fn mark_acceptances(&self, chart: &mut Chart, track: &Track) {
+        for entry in self.standing.iter().filter(|it| it.testbed == track.newest().run.testbed) {
+            if let Event::Accept { configs, through, .. } = &entry.event
+                && configs.contains(track.config)
+            {
+                chart.mark_accepted(*through);
+            }
+        }
+    }
+
+    /// The name and address of an incident's GitHub issue.
+    pub(super) fn issue_of(&self, incident: &Incident) -> Option<(String, String)> {
+        self.standing.iter().rev().find_map(|entry| match &entry.event {
+            Event::Issue(issue) if issue.incident == incident.id => {
+                let (repo, number) = (&issue.repo, issue.number);
+                Some((
+                    format!("{repo}#{number}"),
+                    format!("{}/{repo}/issues/{number}", self.links.server),
+                ))
+            }
+            _ => None,
+        })
+    }
+}
+
+/// A name for a file or an anchor: readable, safe anywhere, and unique to `identity`.
+pub fn slug(name: &str, identity: &impl serde::Serialize) -> String {
+    let mut words =
+        name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let hash = Sha256::digest(serde_json::to_vec(identity).expect("names are valid JSON"));
+    let readable = words.join("-").to_ascii_lowercase();
+    format!("{readable:.48}-{:02x}", hash[..5].iter().format(""))
+}

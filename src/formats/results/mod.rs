@@ -1,1 +1,109 @@
-//! Other tools' results and history.
+//! Other tools' results, one module for each format. The format is told from the content.
+//!
+//! [`read`] turns files into [`Batch`]es. `import` and `check` make runs of them, and `compare`
+//! makes two sides.
+
+mod batch;
+mod delimited;
+mod given;
+mod history_csv;
+mod number;
+mod outcome;
+mod reading;
+mod remarks;
+mod source;
+mod time;
+mod unrecorded;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
+
+pub use batch::Batch;
+pub use given::Given;
+pub use reading::Reading;
+pub use remarks::Remarks;
+use source::Source;
+pub use time::parse_time;
+pub use unrecorded::unrecorded;
+
+const FORMATS: &str = "perfhound reads history as CSV or data.js, benchmark_serving results as JSON \
+    or text, llama-bench and test-backend-ops output, llama.cpp's before-and-after tables and \
+    ATOM's issue table. A table needs its header row";
+
+/// What a format's reader is handed.
+struct Input<'a> {
+    /// The file's name without its folder. ATOM's CI keeps facts there.
+    file_name: &'a str,
+    text: &'a str,
+    given: &'a Given,
+}
+
+/// Gives no batch for text of another format, and an error for damaged text of its own.
+type Reader = fn(&Input, &mut Remarks) -> Result<Vec<Batch>>;
+
+const READERS: &[Reader] = &[history_csv::read];
+
+/// Reads files, folders and `-`, which is standard input.
+pub fn read(paths: &[PathBuf], given: &Given) -> Result<Reading> {
+    let mut reading = Reading::default();
+    for source in Source::list(paths)? {
+        let name = source.to_string();
+        let batches = read_source(&source, given, &mut reading.remarks)
+            .with_context(|| format!("cannot read {name}"))?;
+        reading
+            .batches
+            .extend(batches.into_iter().map(|batch| Batch { source: name.clone(), ..batch }));
+    }
+    ensure!(
+        !reading.batches.is_empty(),
+        "no results in {}. {}",
+        paths.iter().map(|path| path.display()).join(", "),
+        reading.remarks.lines().iter().map(String::as_str).chain([FORMATS]).join(". ")
+    );
+    given.rename(&mut reading.batches)?;
+    Ok(reading)
+}
+
+fn read_source(source: &Source, given: &Given, remarks: &mut Remarks) -> Result<Vec<Batch>> {
+    if source.in_folder && source.is_too_large() {
+        remarks.skip("files over the size limit", source);
+        return Ok(Vec::new());
+    }
+    let text = source.text()?;
+    let input = Input { file_name: &source.file_name(), text: &text, given };
+    let batches = read_text(&input, remarks)?;
+    if batches.is_empty() {
+        // A pattern such as `*.json` also catches the summaries that lie among results.
+        let is_json = || serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+        if !source.in_folder && !is_json() {
+            ensure!(!text.trim().is_empty(), "it is empty");
+            let skipped = remarks.lines().into_iter().map(|line| line + ". ").join("");
+            bail!("it holds no results in a known format. {skipped}{FORMATS}");
+        }
+        remarks.skip("files that hold no results", source);
+    }
+    Ok(batches)
+}
+
+fn read_text(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
+    for reader in READERS {
+        let mut batches = reader(input, remarks)?;
+        batches.retain(|batch| !batch.results.is_empty());
+        if !batches.is_empty() {
+            return Ok(batches);
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($pattern:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+use pattern;

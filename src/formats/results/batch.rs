@@ -1,0 +1,70 @@
+//! Results that were measured together.
+
+use anyhow::{Result, bail};
+use chrono::{DateTime, SubsecRound, Utc};
+use itertools::Itertools;
+use sha2::{Digest, Sha256};
+
+use crate::model::{ConfigResult, Origin, Run, RunInfo};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Batch {
+    /// The file that it came from.
+    pub source: String,
+    /// A whole run from a history file, rather than loose results that may be part of one.
+    pub is_history: bool,
+    /// One side of a table that holds a before and an after.
+    pub is_side: bool,
+    pub commit: Option<String>,
+    pub timestamp: Option<DateTime<Utc>>,
+    pub origin: Option<Origin>,
+    pub subject: Option<String>,
+    pub url: Option<String>,
+    /// Dimensions that the file does not state. `compare` can do without them; a store cannot.
+    pub lacks: Vec<&'static str>,
+    pub results: Vec<ConfigResult>,
+}
+
+impl Batch {
+    /// The id follows from the testbed, the commit and the time, so that a run read twice is one.
+    pub fn into_run(self, testbed: &str) -> Result<Run> {
+        self.require(true)?;
+        let timestamp = self.timestamp.unwrap_or_default().trunc_subsecs(0);
+        let commit = self.commit.unwrap_or_default();
+        let digest = Sha256::digest(format!("{testbed}\n{commit}"));
+        let tag = digest[..4].iter().map(|byte| format!("{byte:02x}")).join("");
+        let origin = self.origin.unwrap_or(Origin::Import);
+        let info = RunInfo::new(timestamp, &tag, &commit, origin, testbed);
+        let info = RunInfo { subject: self.subject, url: self.url, ..info };
+        let mut run = Run { info, results: Vec::new() };
+        run.merge(self.results);
+        run.results.sort_by(|a, b| a.config.cmp(&b.config));
+        Ok(run)
+    }
+
+    /// Refuses a batch that a store could not place, naming all that it lacks at once.
+    pub(super) fn require(&self, commit_and_time: bool) -> Result<()> {
+        let source = &self.source;
+        if self.is_side {
+            bail!("{source} holds a before and an after, and no run; use `perfhound compare`");
+        }
+        let mut lacks = self.lacks.clone();
+        if commit_and_time {
+            lacks.extend(self.commit.is_none().then_some("commit"));
+            lacks.extend(self.timestamp.is_none().then_some("timestamp"));
+        }
+        if !lacks.is_empty() {
+            let flags = lacks.iter().map(|name| format!("--{name}")).join(", ");
+            bail!("{source} does not state its {}; give {flags}", lacks.join(", "));
+        }
+        Ok(())
+    }
+
+    /// Takes in the results of `other`, and what it knows and this batch does not.
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.commit = self.commit.take().or(other.commit);
+        self.timestamp = self.timestamp.into_iter().chain(other.timestamp).min();
+        self.origin = self.origin.or(other.origin);
+        self.results.extend(other.results);
+    }
+}

@@ -81,12 +81,12 @@ fn git(folder: &Path, args: &[&str]) -> Option<String> {
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
-fn job_url() -> Option<String> {
+pub fn job_url() -> Option<String> {
     let [server, repo, id] =
         ["GITHUB_SERVER_URL", "GITHUB_REPOSITORY", "GITHUB_RUN_ID"].map(variable);
     Some(format!("{}/{}/actions/runs/{}", server?, repo?, id?))
 }
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }

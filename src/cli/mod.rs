@@ -8,6 +8,7 @@ mod bot;
 mod check;
 mod compare;
 mod dashboard;
+mod data;
 mod exit;
 mod history;
 mod identity;
@@ -58,6 +59,7 @@ enum Command {
     Profile(profile::Args),
     Report(report::Args),
     Bot(bot::Args),
+    Data(data::Args),
     Dashboard(dashboard::Args),
     /// Print shell completions
     #[command(after_help = "Example:\n  source <(perfhound completions bash)")]
@@ -93,6 +95,7 @@ fn dispatch(command: Command) -> Result<Exit> {
         Command::Profile(args) => profile::run(args),
         Command::Report(args) => until_interrupted(report::run(args)),
         Command::Bot(args) => until_interrupted(bot::run(args)),
+        Command::Data(args) => until_interrupted(data::run(args)),
         Command::Dashboard(args) => dashboard::run(args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -60,4 +60,7 @@ pub struct IssueRecord {
     pub incident: String,
     pub repo: String,
     pub number: u64,
+    /// The incident was over and its issue closed, so GitHub need not be asked about it again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub closed: bool,
 }

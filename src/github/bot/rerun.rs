@@ -1,0 +1,73 @@
+//! The manual rerun: from what a person typed into the workflow's form to a [`Job`].
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::{Bot, Catalog, Job, Thread};
+use crate::github::api::Commit;
+use crate::github::issues;
+use crate::model::{Config, Entry, short_commit};
+use crate::stats::Incident;
+
+pub struct Rerun<'a> {
+    pub commit: Option<&'a str>,
+    pub base: Option<&'a str>,
+    pub only: Option<&'a str>,
+    pub issue: Option<u64>,
+    pub bisect: bool,
+    pub by: Option<&'a str>,
+}
+
+impl Bot<'_> {
+    /// An incident's issue stands in for the commit, the base and the filter that are not given.
+    pub async fn plan_rerun(
+        &self,
+        asked: &Rerun<'_>,
+        catalog: &Catalog,
+        incidents: &[Incident],
+        ledger: &[Entry],
+    ) -> Result<Job> {
+        let mut incident = None;
+        if let Some(number) = asked.issue {
+            ensure!(self.github.issue(number).await?.is_some(), "there is no issue {number}");
+            let id = issues::incident_of(self.github, ledger, number).await?;
+            incident = incidents.iter().find(|incident| Some(&incident.id) == id.as_ref());
+        }
+        let head = asked.commit.or(incident.map(|incident| incident.first_bad.commit.as_str()));
+        let head = self.resolve(head.context("give a commit, or an incident's issue")?).await?;
+        let last_good = incident.and_then(|incident| incident.last_good.as_ref());
+        let base = match (asked.base.or(last_good.map(|run| &*run.commit)), head.parents.first()) {
+            (Some(base), _) => self.resolve(base).await?.sha,
+            (None, Some(parent)) if !asked.bisect => parent.sha.clone(),
+            (None, _) => bail!("give a good commit as the base, or an incident's issue"),
+        };
+        ensure!(
+            base != head.sha,
+            "the base and the suspect are both {}, so what changed is not a commit",
+            short_commit(&base)
+        );
+        let belongs = |config: &Config| {
+            incident.is_none_or(|it| it.configs.iter().any(|it| it.judged.config == *config))
+        };
+        let blamed = incidents.iter().filter(|incident| {
+            incident.state.is_open() && head.sha.starts_with(&incident.first_bad.commit)
+        });
+        let mut its_issue = blamed
+            .filter_map(|incident| issues::number_of(&self.github.repo, ledger, &incident.id));
+        let answer_on = asked.issue.or_else(|| its_issue.next());
+        Ok(Job {
+            base,
+            head: head.sha,
+            only: asked.only.map(str::to_owned),
+            incident: incident.map(|incident| incident.id.clone()),
+            bisect: asked.bisect,
+            runner: catalog.runner(asked.only, belongs)?,
+            by: asked.by.map(str::to_owned),
+            answer_on: answer_on.map_or(Thread::Nowhere, Thread::Issue),
+        })
+    }
+
+    async fn resolve(&self, revision: &str) -> Result<Commit> {
+        let commit = self.github.commit(revision).await?;
+        commit.with_context(|| format!("{} has no commit `{revision}`", self.github.repo))
+    }
+}

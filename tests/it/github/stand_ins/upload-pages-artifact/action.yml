@@ -1,0 +1,9 @@
+name: Pages upload stand-in
+description: Copies into a folder.
+inputs:
+  path: { description: As in the real action }
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      run: cp -rT "${{ inputs.path }}" "$STAND_INS/artifacts/github-pages"

@@ -172,7 +172,7 @@ pub struct IncidentConfig {
     pub worst_loss_pct: f64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Difference {
     pub name: String,
     pub before: Option<String>,

@@ -1,0 +1,163 @@
+//! One incident as it unfolds. Runs are places in the testbed's history.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{Cause, Trouble};
+use crate::model::{Config, Decision, IncidentKind, RunInfo, Setup};
+use crate::stats::loss::change_pct;
+use crate::stats::record::Sighting;
+use crate::stats::{Difference, Incident, IncidentConfig, IncidentState, JudgedConfig};
+
+#[derive(Clone, Debug)]
+pub struct Episode {
+    pub id: String,
+    pub kind: IncidentKind,
+    pub first_bad: usize,
+    /// The run in which it last took in a config, and the sweeps that it has reached.
+    pub grew: usize,
+    pub sweeps: Vec<Config>,
+    pub members: BTreeMap<Config, Member>,
+    pub ended: Option<usize>,
+    pub relapses: u32,
+    pub decisions: Vec<Decision>,
+    last_good: Option<usize>,
+    latest: usize,
+    differences: Vec<Difference>,
+    open_members: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub shown: IncidentConfig,
+    /// The loss that it was last taken in with.
+    pub first_loss: f64,
+}
+
+impl Episode {
+    /// `founders` are what its first configs suffer from.
+    pub fn new(
+        id: String,
+        kind: IncidentKind,
+        first_bad: usize,
+        founders: &[(&Trouble, &Arc<Setup>)],
+    ) -> Self {
+        let bounds = founders.iter().filter_map(|(trouble, now)| {
+            let after = trouble.first_bad.as_ref().map_or(*now, |seen| &seen.setup);
+            Some((trouble.last_good.as_ref().filter(|good| good.run < first_bad)?, after))
+        });
+        let tightest: Vec<(&Sighting, &Arc<Setup>)> = bounds.max_set_by_key(|(good, _)| good.run);
+        let differences =
+            tightest.iter().map(|(good, bad)| differences(&good.setup, bad)).collect_vec();
+        // The results of one run may come from several images: the commonest account stands.
+        let commonest =
+            differences.iter().sorted().dedup_with_count().max_by_key(|(count, _)| *count);
+        Self {
+            id,
+            kind,
+            first_bad,
+            grew: first_bad,
+            sweeps: Vec::new(),
+            members: BTreeMap::new(),
+            ended: None,
+            relapses: 0,
+            decisions: Vec::new(),
+            last_good: tightest.first().map(|(good, _)| good.run),
+            latest: first_bad,
+            differences: commonest.map(|(_, differences)| differences.clone()).unwrap_or_default(),
+            open_members: 0,
+        }
+    }
+
+    pub fn take_in(&mut self, run: usize, judged: &JudgedConfig, trouble: &Trouble) {
+        let sweep = judged.config.sweep();
+        if !self.sweeps.contains(&sweep) {
+            self.sweeps.push(sweep);
+        }
+        let earlier = self.members.remove(&judged.config).map(|member| member.shown);
+        self.open_members +=
+            usize::from(earlier.as_ref().is_none_or(|shown| !shown.state.is_open()));
+        let worst_loss_pct = earlier.map_or(0.0, |shown| shown.worst_loss_pct);
+        let shown =
+            IncidentConfig { state: IncidentState::Open, judged: judged.clone(), worst_loss_pct };
+        self.members.insert(judged.config.clone(), Member { shown, first_loss: trouble.loss });
+        (self.grew, self.ended) = (run, None);
+    }
+
+    /// The config is still in `trouble`.
+    pub fn update(&mut self, run: usize, judged: &JudgedConfig, trouble: &Trouble) {
+        self.latest = run;
+        let Some(Member { shown, .. }) = self.members.get_mut(&judged.config) else { return };
+        // A run without a result says nothing new about a regression.
+        if self.kind == IncidentKind::Regression && judged.metrics.is_empty() {
+            return;
+        }
+        shown.judged = JudgedConfig { incident: Some(self.id.clone()), ..judged.clone() };
+        shown.state =
+            if trouble.shrunk { IncidentState::PartlyRecovered } else { IncidentState::Open };
+        if let Cause::Fall(metric) = trouble.cause {
+            shown.worst_loss_pct =
+                shown.worst_loss_pct.max(change_pct(metric, trouble.loss.max(0.0)).abs());
+        }
+    }
+
+    pub fn release(&mut self, run: usize, config: &Config, state: IncidentState) {
+        let Some(member) = self.members.get_mut(config).filter(|one| one.shown.state.is_open())
+        else {
+            return;
+        };
+        member.shown.state = state;
+        if state == IncidentState::Recovered {
+            self.latest = run;
+        }
+        self.open_members -= 1;
+        if self.open_members == 0 {
+            self.ended = Some(run);
+        }
+    }
+
+    pub fn state(&self) -> IncidentState {
+        use IncidentState::{Accepted, Open, PartlyRecovered, Recovered, Retired};
+        let any = |state| self.members.values().any(|member| member.shown.state == state);
+        match self.ended {
+            None if any(Recovered) || any(PartlyRecovered) => PartlyRecovered,
+            None => Open,
+            Some(_) if any(Accepted) => Accepted,
+            Some(_) if any(Retired) => Retired,
+            Some(_) => Recovered,
+        }
+    }
+
+    pub fn incident(&self, runs: &[Arc<RunInfo>]) -> Incident {
+        let info = |run: usize| RunInfo::clone(&runs[run]);
+        let configs = self.members.values().map(|member| member.shown.clone());
+        Incident {
+            id: self.id.clone(),
+            kind: self.kind,
+            state: self.state(),
+            last_good: self.last_good.map(info),
+            first_bad: info(self.first_bad),
+            latest: info(self.latest),
+            ended: self.ended.map(info),
+            differences: self.differences.clone(),
+            configs: configs
+                .sorted_by(|a, b| b.worst_loss_pct.total_cmp(&a.worst_loss_pct))
+                .collect(),
+            relapses: self.relapses,
+            decisions: self.decisions.clone(),
+        }
+    }
+}
+
+fn differences(before: &Setup, after: &Setup) -> Vec<Difference> {
+    let (before, after) = (&before.environment, &after.environment);
+    let difference = |name: &String| Difference {
+        name: name.clone(),
+        before: before.get(name).cloned(),
+        after: after.get(name).cloned(),
+    };
+    let names = before.keys().merge(after.keys()).dedup();
+    names.map(difference).filter(|one| one.before != one.after).collect()
+}

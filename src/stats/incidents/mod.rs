@@ -1,0 +1,313 @@
+//! Groups configs that went wrong together, and follows each group until it is over.
+
+mod episode;
+mod names;
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use itertools::Itertools;
+
+use self::episode::Episode;
+use self::names::Names;
+use super::record::Sighting;
+use super::robust::median;
+use super::{Incident, IncidentState, JudgedConfig};
+use crate::model::{Config, Decision, Entry, Event, IncidentKind, Metric, Role, RunInfo};
+
+/// Noisier configs show a loss later than their neighbours: for this many runs after an incident
+/// last grew, it takes in more of the same sweep.
+const SPREADING_RUNS: usize = 5;
+/// How soon after its end an incident can come back.
+const RELAPSE: TimeDelta = TimeDelta::days(7);
+/// Losses within this factor of each other are about as large.
+const ALIKE: f64 = 2.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Fall(Metric),
+    Gate,
+    NoResult,
+}
+
+/// One thing that is wrong with a config, since the run `onset`.
+#[derive(Clone, Debug)]
+pub struct Trouble {
+    pub cause: Cause,
+    pub onset: usize,
+    /// In the newest run.
+    pub loss: f64,
+    pub shrunk: bool,
+    pub last_good: Option<Sighting>,
+    pub first_bad: Option<Sighting>,
+}
+
+/// A config of the run at hand that is in trouble, or was.
+pub struct Patient {
+    pub judged: JudgedConfig,
+    pub troubles: Vec<Trouble>,
+    /// Whether a trouble that is gone went with its baseline, not by recovering.
+    pub rebased: bool,
+}
+
+/// Of one testbed.
+#[derive(Clone, Debug, Default)]
+pub struct Incidents {
+    episodes: Vec<Episode>,
+    /// The troubles of each config that are part of an incident.
+    filed: HashMap<Config, Vec<Filed>>,
+    names: Names,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Filed {
+    cause: Cause,
+    onset: usize,
+    episode: usize,
+}
+
+/// A patient, and its trouble that no incident has yet.
+type Newcomer<'a> = (&'a Patient, &'a Trouble);
+
+impl Cause {
+    fn kind(self) -> IncidentKind {
+        if self == Self::NoResult { IncidentKind::Failure } else { IncidentKind::Regression }
+    }
+}
+
+impl Filed {
+    fn is(&self, trouble: &Trouble) -> bool {
+        (self.cause, self.onset) == (trouble.cause, trouble.onset)
+    }
+}
+
+impl Incidents {
+    pub fn new(entries: &[&Entry]) -> Self {
+        Self { names: Names::of(entries), ..Self::default() }
+    }
+
+    pub fn has(&self, config: &Config) -> bool {
+        self.filed.contains_key(config)
+    }
+
+    pub fn kind_of(&self, id: &str) -> Option<IncidentKind> {
+        self.episodes.iter().find(|episode| episode.id == id).map(|episode| episode.kind)
+    }
+
+    /// Takes in the newest of `runs`, and names each patient's incident.
+    pub fn observe(&mut self, runs: &[Arc<RunInfo>], patients: &mut [Patient]) {
+        let now = runs.len() - 1;
+        for patient in patients.iter() {
+            self.file_with_own(patient);
+            let state =
+                if patient.rebased { IncidentState::Retired } else { IncidentState::Recovered };
+            let is_over = |filed: &Filed| !patient.troubles.iter().any(|trouble| filed.is(trouble));
+            self.release(now, &patient.judged.config, state, is_over);
+        }
+        let groups = patients
+            .iter()
+            .filter(|patient| patient.judged.muted_until.is_none())
+            .filter_map(|patient| Some((patient, self.unfiled(patient).next()?)))
+            .into_group_map_by(|(_, trouble)| (trouble.cause.kind(), trouble.onset));
+        // The largest group first: the others may be its stragglers.
+        let groups = groups.into_iter().sorted_by_key(|(key, group)| (Reverse(group.len()), *key));
+        for ((kind, onset), group) in groups {
+            self.place(runs, kind, onset, group);
+        }
+        for patient in patients {
+            self.file_with_own(patient);
+            self.update(now, patient);
+        }
+    }
+
+    fn unfiled<'a>(&self, patient: &'a Patient) -> impl Iterator<Item = &'a Trouble> + use<'a> {
+        let filed = self.filed.get(&patient.judged.config).cloned().unwrap_or_default();
+        patient.troubles.iter().filter(move |trouble| !filed.iter().any(|one| one.is(trouble)))
+    }
+
+    /// Adds a config's new troubles to the incident that it is in. Only a fall of speed on top of
+    /// an older trouble is an event of its own.
+    fn file_with_own(&mut self, patient: &Patient) {
+        let new = self.unfiled(patient).collect_vec();
+        let Some(filed) = self.filed.get_mut(&patient.judged.config) else { return };
+        let speed_fell = new.first().filter(|first| {
+            first.cause == patient.troubles[0].cause
+                && matches!(first.cause, Cause::Fall(metric) if metric.role() == Role::Lead)
+        });
+        for trouble in &new {
+            let own = filed.iter().rfind(|one| one.cause.kind() == trouble.cause.kind());
+            if let Some(&Filed { episode, .. }) = own
+                && speed_fell.is_none_or(|fall| fall.onset <= self.episodes[episode].grew)
+            {
+                filed.push(Filed { cause: trouble.cause, onset: trouble.onset, episode });
+            }
+        }
+    }
+
+    fn place(
+        &mut self,
+        runs: &[Arc<RunInfo>],
+        kind: IncidentKind,
+        onset: usize,
+        group: Vec<Newcomer>,
+    ) {
+        let now = runs.len() - 1;
+        let open = |episode: &Episode| episode.kind == kind && episode.ended.is_none();
+        if let Some(same_run) =
+            self.episodes.iter().rposition(|one| open(one) && one.first_bad == onset)
+        {
+            return self.admit(now, same_run, &group);
+        }
+        let by_sweep =
+            group.into_iter().into_group_map_by(|(patient, _)| patient.judged.config.sweep());
+        let mut founders = Vec::new();
+        let several_sweeps = by_sweep.len() > 1;
+        for (sweep, part) in by_sweep.into_iter().sorted_by(|(a, _), (b, _)| a.cmp(b)) {
+            let fits = |one: &Episode| {
+                open(one)
+                    && one.sweeps.contains(&sweep)
+                    && straggles(one, &part, now, several_sweeps)
+            };
+            match self.episodes.iter().rposition(fits) {
+                Some(episode) => self.admit(now, episode, &part),
+                None => founders.extend(part),
+            }
+        }
+        if founders.is_empty() {
+            return;
+        }
+        let relapsed = self
+            .episodes
+            .iter()
+            .rposition(|one| one.kind == kind && relapses(one, &founders, runs, onset));
+        let episode =
+            relapsed.inspect(|&one| self.episodes[one].relapses += 1).unwrap_or_else(|| {
+                let configs =
+                    founders.iter().map(|(patient, _)| &patient.judged.config).collect_vec();
+                let id = self.names.name(kind, &runs[onset], &configs);
+                let troubles =
+                    founders.iter().map(|(patient, trouble)| (*trouble, &patient.judged.setup));
+                self.episodes.push(Episode::new(id, kind, onset, &troubles.collect_vec()));
+                self.episodes.len() - 1
+            });
+        self.admit(now, episode, &founders);
+    }
+
+    fn admit(&mut self, now: usize, episode: usize, newcomers: &[Newcomer]) {
+        for (patient, trouble) in newcomers {
+            self.episodes[episode].take_in(now, &patient.judged, trouble);
+            let filed = Filed { cause: trouble.cause, onset: trouble.onset, episode };
+            self.filed.entry(patient.judged.config.clone()).or_default().push(filed);
+        }
+    }
+
+    fn update(&mut self, now: usize, patient: &mut Patient) {
+        let Some(filed) = self.filed.get(&patient.judged.config) else { return };
+        let with_episode =
+            |trouble| Some((filed.iter().find(|one| one.is(trouble))?.episode, trouble));
+        let troubles =
+            patient.troubles.iter().filter_map(with_episode).unique_by(|(episode, _)| *episode);
+        let troubles = troubles.collect_vec();
+        for (episode, trouble) in &troubles {
+            self.episodes[*episode].update(now, &patient.judged, trouble);
+        }
+        let newest =
+            troubles.iter().max_by_key(|(_, trouble)| (trouble.cause.kind(), trouble.onset));
+        patient.judged.incident = newest.map(|(episode, _)| self.episodes[*episode].id.clone());
+    }
+
+    /// Takes a config out of the incidents in which all its troubles are over, and gives those.
+    fn release(
+        &mut self,
+        now: usize,
+        config: &Config,
+        state: IncidentState,
+        is_over: impl Fn(&Filed) -> bool,
+    ) -> Vec<usize> {
+        let Some(filed) = self.filed.get_mut(config) else { return Vec::new() };
+        let mut left =
+            filed.extract_if(.., |one| is_over(one)).map(|one| one.episode).collect_vec();
+        left.retain(|episode| filed.iter().all(|one| one.episode != *episode));
+        if filed.is_empty() {
+            self.filed.remove(config);
+        }
+        for &episode in &left {
+            self.episodes[episode].release(now, config, state);
+        }
+        left
+    }
+
+    pub fn accept(&mut self, now: usize, config: &Config, kind: IncidentKind, decision: &Decision) {
+        for episode in
+            self.release(now, config, IncidentState::Accepted, |one| one.cause.kind() == kind)
+        {
+            let decisions = &mut self.episodes[episode].decisions;
+            if !decisions.contains(decision) {
+                decisions.push(decision.clone());
+            }
+        }
+    }
+
+    pub fn retire(&mut self, now: usize, config: &Config) {
+        self.release(now, config, IncidentState::Retired, |_| true);
+    }
+
+    pub fn all(&self, runs: &[Arc<RunInfo>]) -> impl Iterator<Item = Incident> {
+        self.episodes.iter().map(|episode| episode.incident(runs))
+    }
+
+    pub fn unrecorded(
+        &self,
+        runs: &[Arc<RunInfo>],
+        at: DateTime<Utc>,
+    ) -> impl Iterator<Item = Entry> {
+        let unknown =
+            self.episodes.iter().filter(|one| !self.names.knows(&one.id, one.members.keys()));
+        unknown.map(move |episode| Entry {
+            at,
+            testbed: runs[episode.first_bad].testbed.clone(),
+            event: Event::Incident {
+                id: episode.id.clone(),
+                kind: episode.kind,
+                first_bad_run: runs[episode.first_bad].id.clone(),
+                configs: episode.members.keys().cloned().collect(),
+            },
+        })
+    }
+}
+
+/// Whether `part`, of a sweep that the incident has reached, is more of the same.
+fn straggles(episode: &Episode, part: &[Newcomer], now: usize, several_sweeps: bool) -> bool {
+    let unseen_since = |(_, trouble): &Newcomer| {
+        trouble.last_good.as_ref().is_none_or(|good| good.run < episode.first_bad)
+    };
+    let were_in = |(patient, _): &Newcomer| episode.members.contains_key(&patient.judged.config);
+    let spreading = episode.kind == IncidentKind::Regression
+        && !several_sweeps
+        && (now <= episode.grew + SPREADING_RUNS || part.iter().all(were_in));
+    let largest = episode.members.values().map(|member| member.first_loss).fold(0.0, f64::max);
+    (spreading || part.iter().all(unseen_since)) && typical_loss(part) <= ALIKE * largest
+}
+
+/// Whether `founders` are the same configs as the incident's, falling by about as much soon after.
+fn relapses(episode: &Episode, founders: &[Newcomer], runs: &[Arc<RunInfo>], onset: usize) -> bool {
+    let soon =
+        episode.ended.is_some_and(|ended| runs[onset].timestamp - runs[ended].timestamp <= RELAPSE);
+    if !soon || episode.state() != IncidentState::Recovered {
+        return false;
+    }
+    let earlier =
+        founders.iter().filter_map(|(patient, _)| episode.members.get(&patient.judged.config));
+    let shared = earlier.clone().count();
+    let (before, now) =
+        (median(earlier.map(|member| member.first_loss)).unwrap_or(0.0), typical_loss(founders));
+    2 * shared >= founders.len().max(episode.members.len())
+        && now <= ALIKE * before
+        && before <= ALIKE * now
+}
+
+fn typical_loss(newcomers: &[Newcomer]) -> f64 {
+    median(newcomers.iter().map(|(_, trouble)| trouble.loss)).unwrap_or(0.0)
+}

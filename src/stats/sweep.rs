@@ -1,0 +1,193 @@
+//! The configs that are judged together: one model on one engine, or one operation on one backend.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::Expectation;
+use super::detector::{Arrival, Panel, Track};
+use super::incidents::{Cause, Trouble};
+use super::loss::{min_effect, value_at};
+use super::record::{MethodChange, Record};
+use super::scopes::Scopes;
+use super::verdict::{Case, broken_gates};
+use crate::model::{Config, ConfigResult, Metric, Role};
+
+#[derive(Clone, Debug, Default)]
+pub struct Sweep {
+    pub records: Vec<Record>,
+    panels: BTreeMap<Metric, Panel>,
+    scopes: Scopes,
+    /// How many configs the scopes and panels have room for.
+    arranged: usize,
+}
+
+/// A config's result in the run at hand.
+pub struct Visit<'a> {
+    /// Among the sweep's records.
+    pub place: usize,
+    /// Among the run's results.
+    pub index: usize,
+    pub result: &'a ConfigResult,
+    pub method_changes: Vec<MethodChange>,
+}
+
+impl Sweep {
+    /// Gives the config's place.
+    pub fn add(&mut self, config: &Config) -> usize {
+        self.records.push(Record::new(config.clone()));
+        self.records.len() - 1
+    }
+
+    pub fn tracks(&self, place: usize) -> impl Iterator<Item = (Metric, &Track)> + Clone {
+        self.panels.iter().filter_map(move |(metric, panel)| Some((*metric, panel.track(place)?)))
+    }
+
+    pub fn track(&self, metric: Metric, place: usize) -> Option<&Track> {
+        self.panels.get(&metric)?.track(place)
+    }
+
+    pub fn observe(&mut self, run: usize, visits: &mut [Visit]) {
+        let metrics = judged_metrics(visits);
+        self.arrange(&metrics);
+        let mut arrivals = Vec::new();
+        for Visit { place, result, method_changes, .. } in visits {
+            let (place, measurements) = (*place, result.outcome.measurements());
+            let record = &mut self.records[place];
+            if !has_numbers(result) {
+                record.failing_since.get_or_insert(run);
+                continue;
+            }
+            record.failing_since = None;
+            let broken = broken_gates(result).any(|gate| gate.gate.enforce);
+            record.gate_broken_since = broken.then(|| record.gate_broken_since.unwrap_or(run));
+            *method_changes = record.sight(run, &result.setup);
+            self.start_afresh(place, method_changes);
+            arrivals.push(Arrival { place, measurements, policy: result.setup.policy });
+        }
+        for (rank, metric) in metrics.iter().enumerate() {
+            if let Some(panel) = self.panels.get_mut(metric) {
+                panel.observe(run, &arrivals, &self.scopes, rank == 0);
+            }
+        }
+    }
+
+    fn arrange(&mut self, metrics: &[Metric]) {
+        let configs = self.records.len();
+        if self.arranged != configs {
+            self.scopes =
+                Scopes::of(&self.records.iter().map(|record| &record.config).collect_vec());
+            self.panels.values_mut().for_each(|panel| panel.grow(configs, &self.scopes));
+            self.arranged = configs;
+        }
+        for &metric in metrics {
+            self.panels.entry(metric).or_insert_with(|| {
+                let mut panel = Panel::new(metric);
+                panel.grow(configs, &self.scopes);
+                panel
+            });
+        }
+    }
+
+    fn start_afresh(&mut self, place: usize, changes: &[MethodChange]) {
+        for (change, &metric) in changes.iter().cartesian_product(Metric::ALL) {
+            if change.bears_on(metric) {
+                self.records[place].usual.forget(metric);
+                if let Some(panel) = self.panels.get_mut(&metric) {
+                    *panel.slot(place) = None;
+                }
+            }
+        }
+    }
+
+    /// Brings the unjudged metrics' averages up to date, once the run's verdicts are out.
+    pub fn remember(&mut self, run: usize, visit: &Visit) {
+        let Some(first) = visit.result.outcome.measurements().first() else { return };
+        let Some((_, headline)) =
+            self.tracks(visit.place).find(|(_, track)| track.newest().run == run)
+        else {
+            return;
+        };
+        let unusual = !headline.falls.is_empty() || headline.standing.suspect;
+        let rebased = headline.standing.improved;
+        let record = &mut self.records[visit.place];
+        if unusual {
+            record.lately.add(&first.metrics);
+            return;
+        }
+        if rebased {
+            record.usual = Default::default();
+        }
+        record.usual.add(&first.metrics);
+        record.lately = Default::default();
+    }
+
+    pub fn accept(&mut self, place: usize) {
+        self.panels
+            .values_mut()
+            .filter_map(|panel| panel.slot(place).as_mut())
+            .for_each(Track::accept);
+        let record = &mut self.records[place];
+        record.gate_broken_since = None;
+        if !record.lately.is_empty() {
+            record.usual = std::mem::take(&mut record.lately);
+        }
+    }
+
+    /// All that is wrong with a config now, the headline metric first.
+    pub fn troubles(&self, place: usize) -> Vec<Trouble> {
+        let record = &self.records[place];
+        let trouble = |cause, onset, loss, shrunk| {
+            let (last_good, first_bad) = record.around(onset);
+            let first_bad = first_bad.filter(|_| cause != Cause::NoResult).cloned();
+            Trouble { cause, onset, loss, shrunk, last_good: last_good.cloned(), first_bad }
+        };
+        let falls = self.tracks(place).flat_map(|(metric, track)| {
+            track.falls.iter().map(move |fall| {
+                let loss = fall.loss_at(track.newest().cost);
+                trouble(Cause::Fall(metric), fall.onset, loss, track.has_shrunk(fall))
+            })
+        });
+        let others =
+            [(Cause::Gate, record.gate_broken_since), (Cause::NoResult, record.failing_since)]
+                .into_iter()
+                .filter_map(|(cause, since)| Some(trouble(cause, since?, 0.0, false)));
+        falls.chain(others).collect()
+    }
+
+    pub fn case<'a>(&'a self, run: usize, visit: &'a Visit) -> Case<'a> {
+        Case { sweep: self, run, visit }
+    }
+
+    pub fn expectations(&self, place: usize) -> BTreeMap<Metric, Expectation> {
+        let policy =
+            self.records[place].sightings.last().map(|seen| seen.setup.policy).unwrap_or_default();
+        let expectation = |(metric, track): (Metric, &Track)| {
+            let precision = track.precision(policy.sensitivity, min_effect(metric, policy));
+            let expectation = Expectation {
+                level: value_at(metric, track.baseline()),
+                noise_pct: 100.0 * precision.noise,
+                smallest_loss_pct: super::loss::change_pct(metric, precision.threshold).abs(),
+            };
+            (metric, expectation)
+        };
+        self.tracks(place).map(expectation).collect()
+    }
+}
+
+/// The headline first.
+fn judged_metrics(visits: &[Visit]) -> Vec<Metric> {
+    let measurements = visits.iter().flat_map(|visit| visit.result.outcome.measurements());
+    let judged = Metric::ALL.iter().filter(|metric| metric.role() != Role::Context);
+    judged
+        .filter(|metric| measurements.clone().any(|one| one.metrics.contains_key(metric)))
+        .copied()
+        .collect()
+}
+
+/// Other tools store a failed run as zeros.
+pub fn has_numbers(result: &ConfigResult) -> bool {
+    let first_values =
+        result.outcome.measurements().iter().filter_map(|one| one.metrics.values().next());
+    first_values.copied().any(|value| value > 0.0)
+}

@@ -12,4 +12,4 @@ mod witness;
 
 pub use panel::{Arrival, Panel};
 pub use point::{Point, typical};
-pub use track::{Fall, Standing, Track};
+pub use track::{Standing, Track};

@@ -120,6 +120,8 @@ pub enum Ending {
     NotReproduced,
     /// The revisions that would split the suspects do not build or start.
     Broken,
+    /// No one revision holds much of the loss.
+    Gradual,
     OutOfBudget,
 }
 

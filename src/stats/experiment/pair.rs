@@ -1,0 +1,156 @@
+//! One config's measurements on the two sides of an A/B, and what they allow one to say.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::Answer;
+use super::contrast::Contrast;
+use crate::model::{Config, Metric, Metrics, Policy, Role, Sensitivity};
+use crate::stats::loss::{change_pct, cost, min_effect, value_at};
+use crate::stats::robust::median;
+use crate::stats::{JudgedConfig, JudgedMetric, Verdict};
+
+/// Where an A/B gives up, unless it is told otherwise.
+pub const MOST_ROUNDS: usize = 20;
+/// One start of each side says nothing about the noise between starts.
+const LEAST_ROUNDS: usize = 2;
+/// A change counts as ruled out when none at all is this many times as likely.
+const ODDS_OF_SAME: f64 = 20.0;
+/// The other metrics are several, so each needs this many times the headline's odds.
+const SECONDARY: f64 = 10.0;
+/// While another metric has these odds of being worse, the headline cannot clear a config.
+const DOUBT: f64 = 10.0;
+
+#[derive(Clone, Debug)]
+pub struct Pair {
+    pub config: Config,
+    pub policy: Policy,
+    /// One for each engine start.
+    pub base: Vec<Metrics>,
+    pub head: Vec<Metrics>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Decided {
+    pub answer: Answer,
+    pub judged: JudgedConfig,
+    /// Of the metric that comes nearest to being worse, as a multiple of the odds that it needs.
+    pub strength: f64,
+}
+
+/// The odds that a change must reach. Their inverse bounds the chance of a false alarm.
+fn needed_odds(sensitivity: Sensitivity) -> f64 {
+    match sensitivity {
+        Sensitivity::Low => 1000.0,
+        Sensitivity::Normal => 200.0,
+        Sensitivity::High => 40.0,
+    }
+}
+
+impl Pair {
+    pub fn new(config: Config, policy: Policy) -> Self {
+        Self { config, policy, base: Vec::new(), head: Vec::new() }
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.base.len().min(self.head.len())
+    }
+
+    /// May be asked after every round. The chance of a false alarm is shared out among all the
+    /// `configs` of the A/B. They pool no evidence, as one slow start slows them all.
+    pub fn decide(&self, configs: usize) -> Decided {
+        let contrasts =
+            Metric::ALL.iter().filter_map(|&metric| Some((metric, self.contrast(metric)?)));
+        let contrasts: BTreeMap<Metric, Contrast> = contrasts.collect();
+        let metrics =
+            Metric::ALL.iter().filter_map(|&it| Some((it, self.figures(it, contrasts.get(&it))?)));
+        let unsettled = JudgedConfig::new(self.config.clone(), Verdict::Suspect);
+        let mut judged = JudgedConfig { metrics: metrics.collect(), ..unsettled };
+        let Some((&headline, lead)) =
+            contrasts.first_key_value().filter(|_| self.rounds() >= LEAST_ROUNDS)
+        else {
+            return Decided { answer: Answer::CannotTell, judged, strength: 0.0 };
+        };
+
+        let needed = needed_odds(self.policy.sensitivity) * configs as f64;
+        let others = contrasts.iter().skip(1);
+        let (nearest, strength) = others
+            .clone()
+            .filter(|_| lead.odds_worse < needed)
+            .map(|(metric, other)| (*metric, other.odds_worse / (SECONDARY * needed)))
+            .fold((headline, lead.odds_worse / needed), |a, b| if b.1 > a.1 { b } else { a });
+        let cleared = lead.odds_worse * ODDS_OF_SAME <= 1.0
+            && others.clone().all(|(_, other)| other.odds_worse < DOUBT);
+        let (answer, verdict, tripped) = match cleared {
+            _ if strength >= 1.0 => (Answer::Worse, Verdict::Regressed, Some(nearest)),
+            true if lead.odds_better >= needed => {
+                (Answer::Better, Verdict::Improved, Some(headline))
+            }
+            true if lead.odds_better * ODDS_OF_SAME <= 1.0 => (Answer::Same, Verdict::Ok, None),
+            true => (Answer::CannotTell, Verdict::Ok, None),
+            false => (
+                Answer::CannotTell,
+                Verdict::Suspect,
+                Some(nearest).filter(|it| *it != headline && contrasts[it].odds_worse >= DOUBT),
+            ),
+        };
+        let Contrast { odds_worse, odds_better, .. } = contrasts[&nearest];
+        judged.chance_worse = 1.0 / (1.0 + (2.0 + odds_better) / odds_worse.min(f64::MAX));
+        Decided { answer, judged: JudgedConfig { verdict, tripped, ..judged }, strength }
+    }
+
+    /// One metric's values on the base and on the head.
+    pub fn values(&self, metric: Metric) -> [Vec<f64>; 2] {
+        [&self.base, &self.head].map(|side| {
+            side.iter().filter_map(|metrics| metrics.get(&metric).copied()).collect_vec()
+        })
+    }
+
+    pub(super) fn costs(&self, metric: Metric) -> [Vec<f64>; 2] {
+        self.values(metric).map(|values| {
+            values
+                .into_iter()
+                .filter(|value| *value > 0.0)
+                .map(|value| cost(metric, value))
+                .collect()
+        })
+    }
+
+    fn contrast(&self, metric: Metric) -> Option<Contrast> {
+        let [base, head] = self.costs(metric);
+        let is_judged =
+            metric.role() != Role::Context && base.len().min(head.len()) >= LEAST_ROUNDS;
+        is_judged.then(|| Contrast::of(&base, &head, min_effect(metric, self.policy)))?
+    }
+
+    fn figures(&self, metric: Metric, contrast: Option<&Contrast>) -> Option<JudgedMetric> {
+        let [base, head] = self.values(metric).map(median);
+        let (base, head) = base.zip(head)?;
+        let Some(contrast) = contrast else { return Some(JudgedMetric::beside(head, base)) };
+        let [a, b] = <[f64; 2]>::from(contrast.interval).map(|loss| change_pct(metric, loss));
+        Some(JudgedMetric {
+            interval_pct: Some((a.min(b), a.max(b))),
+            noise_pct: Some(100.0 * contrast.noise),
+            ..JudgedMetric::beside(base * value_at(metric, contrast.loss), base)
+        })
+    }
+}
+
+impl Answer {
+    /// The answer of a whole A/B, from those of its configs. With none, nothing can be told.
+    pub fn of_all(configs: &[Decided]) -> Self {
+        let any = |answer| configs.iter().any(|config| config.answer == answer);
+        let cleared =
+            |config: &Decided| matches!(config.judged.verdict, Verdict::Ok | Verdict::Improved);
+        if any(Self::Worse) {
+            Self::Worse
+        } else if any(Self::Better) && configs.iter().all(cleared) {
+            Self::Better
+        } else if any(Self::Same) && !any(Self::CannotTell) {
+            Self::Same
+        } else {
+            Self::CannotTell
+        }
+    }
+}

@@ -55,6 +55,8 @@ struct Row {
 type Residual = [f64; 3];
 /// The nights of one or more configs. The configs of a night stay together.
 type Noise = Vec<Vec<Residual>>;
+/// How a plain bisection makes one figure of its repeats.
+type Summary = fn(Vec<f64>) -> Option<f64>;
 
 fn main() -> Result<()> {
     let args = Args::parse();
@@ -98,7 +100,7 @@ fn main() -> Result<()> {
         println!("{name:29}  {}  {}  {:17.1}", share(right), share(wrong), mean(starts));
     };
     report("bisect", &bisect);
-    let summaries: [(&str, fn(Vec<f64>) -> Option<f64>); 3] = [
+    let summaries: [(&str, Summary); 3] = [
         ("median", median),
         ("mean", |costs| Some(costs.iter().sum::<f64>() / costs.len() as f64)),
         ("best", |costs| costs.into_iter().reduce(f64::min)),
@@ -210,11 +212,7 @@ fn bisect(engine: &mut Engine) -> Option<usize> {
 }
 
 /// Measures both ends, and then calls a commit slow if it is nearer to the slow end.
-fn plain(
-    engine: &mut Engine,
-    repeats: usize,
-    summary: fn(Vec<f64>) -> Option<f64>,
-) -> Option<usize> {
+fn plain(engine: &mut Engine, repeats: usize, summary: Summary) -> Option<usize> {
     let mut level =
         |commit| summary((0..repeats).map(|_| engine.measure(commit, METRICS[0])).collect());
     let (mut good, mut bad) = (0, COMMITS);

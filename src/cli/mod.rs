@@ -10,6 +10,7 @@ mod compare;
 mod dashboard;
 mod data;
 mod exit;
+mod experiment;
 mod history;
 mod identity;
 mod import;

@@ -80,7 +80,7 @@ impl Progress {
     }
 }
 
-fn headline(measurement: &Measurement) -> String {
+pub fn headline(measurement: &Measurement) -> String {
     let first = measurement.metrics.first_key_value();
     let figure = first.map(|(metric, value)| quantity(*value, metric.unit())).unwrap_or_default();
     measurement.caveat.iter().fold(figure, |figure, caveat| format!("{figure}; {caveat}"))

@@ -20,7 +20,7 @@ mod server;
 mod tracing;
 
 pub use build::build;
-pub use host::testbed;
+pub use host::{cache, slug, testbed};
 pub use installed::Engine;
 pub use secrets::Secrets;
 pub use server::Server;

@@ -15,7 +15,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Entry, Run, RunInfo};
-pub use files::{FORMAT, read_versioned, write_whole};
+pub use files::{FORMAT, digest, read_versioned, write_whole};
 pub use journal::Journal;
 
 pub struct Store {

@@ -138,7 +138,7 @@ impl Session {
 }
 
 /// Everything that leaves this module as a failure passes here, and loses its secrets.
-fn failure(error: anyhow::Error, secrets: &Secrets) -> Failure {
+pub(super) fn failure(error: anyhow::Error, secrets: &Secrets) -> Failure {
     let log_tail = error.downcast_ref::<Failure>().map(|failure| failure.log_tail.clone());
     Failure { cause: secrets.hide(format!("{error:#}")), log_tail: log_tail.unwrap_or_default() }
 }

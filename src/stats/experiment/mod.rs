@@ -9,6 +9,8 @@ mod contrast;
 mod lattice;
 mod pair;
 mod result;
+#[cfg(test)]
+mod tests;
 
 pub use bisection::{Bisection, Finding, Step};
 pub use pair::{Decided, MOST_ROUNDS, Pair};

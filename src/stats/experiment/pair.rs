@@ -35,8 +35,6 @@ pub struct Pair {
 pub struct Decided {
     pub answer: Answer,
     pub judged: JudgedConfig,
-    /// Of the metric that comes nearest to being worse, as a multiple of the odds that it needs.
-    pub strength: f64,
 }
 
 /// The odds that a change must reach. Their inverse bounds the chance of a false alarm.
@@ -70,7 +68,7 @@ impl Pair {
         let Some((&headline, lead)) =
             contrasts.first_key_value().filter(|_| self.rounds() >= LEAST_ROUNDS)
         else {
-            return Decided { answer: Answer::CannotTell, judged, strength: 0.0 };
+            return Decided { answer: Answer::CannotTell, judged };
         };
 
         let needed = needed_odds(self.policy.sensitivity) * configs as f64;
@@ -97,7 +95,7 @@ impl Pair {
         };
         let Contrast { odds_worse, odds_better, .. } = contrasts[&nearest];
         judged.chance_worse = 1.0 / (1.0 + (2.0 + odds_better) / odds_worse.min(f64::MAX));
-        Decided { answer, judged: JudgedConfig { verdict, tripped, ..judged }, strength }
+        Decided { answer, judged: JudgedConfig { verdict, tripped, ..judged } }
     }
 
     /// One metric's values on the base and on the head.
@@ -139,13 +137,14 @@ impl Pair {
 
 impl Answer {
     /// The answer of a whole A/B, from those of its configs. With none, nothing can be told.
-    pub fn of_all(configs: &[Decided]) -> Self {
+    pub fn of_all<'a>(configs: impl IntoIterator<Item = &'a Decided>) -> Self {
+        let configs = Vec::from_iter(configs);
         let any = |answer| configs.iter().any(|config| config.answer == answer);
         let cleared =
             |config: &Decided| matches!(config.judged.verdict, Verdict::Ok | Verdict::Improved);
         if any(Self::Worse) {
             Self::Worse
-        } else if any(Self::Better) && configs.iter().all(cleared) {
+        } else if any(Self::Better) && configs.iter().copied().all(cleared) {
             Self::Better
         } else if any(Self::Same) && !any(Self::CannotTell) {
             Self::Same

@@ -50,6 +50,10 @@ impl Revision {
         }
     }
 
+    pub fn is_commit(&self) -> bool {
+        matches!(self, Self::Commit { .. })
+    }
+
     pub fn subject(&self) -> Option<&str> {
         match self {
             Self::Commit { subject, .. } => Some(subject),

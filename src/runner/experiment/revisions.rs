@@ -1,0 +1,109 @@
+//! From what a user calls a revision to the engine that it stands for.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::git::Repository;
+use crate::stats::experiment::Revision;
+use crate::suite::{EngineKind, EngineSpec, Plan};
+
+/// Several times as many releases as llama.cpp has made.
+const MOST_RELEASES: u32 = 100_000;
+
+pub struct Revisions {
+    /// As the user gave it.
+    source: Option<PathBuf>,
+    engines: Vec<EngineSpec>,
+    /// Opened when the first commit is named.
+    repository: Option<Repository>,
+}
+
+impl Revisions {
+    pub fn new(plan: &Plan, source: Option<&Path>) -> Result<Self> {
+        let engines: Vec<_> = plan.variants.iter().map(|variant| variant.engine.clone()).collect();
+        ensure!(
+            engines.iter().all(|engine| engine.url.is_none()),
+            "the engine must be started afresh for every measurement, so `engine.url` cannot serve; \
+             give the suite a `command`"
+        );
+        Ok(Self { source: source.map(Path::to_owned), engines, repository: None })
+    }
+
+    /// A name with a colon is an image, which no branch or tag can be. `b8149` is a release, unless
+    /// a source was given. All else is for git.
+    pub async fn find(&mut self, name: &str) -> Result<Revision> {
+        let is_llama = self.engines.iter().all(|engine| engine.kind == Some(EngineKind::LlamaCpp));
+        if name.contains(':') {
+            return Ok(Revision::Image { image: name.into() });
+        } else if is_llama && self.source.is_none() && release_number(name).is_some() {
+            return Ok(Revision::Release { release: name.into() });
+        }
+        let checkout = self.engines.iter().find_map(|engine| engine.checkout.as_deref());
+        let folder = self.source.as_deref().or(checkout).unwrap_or(Path::new("."));
+        let repository = self.repository.insert(Repository::open(folder).await?);
+        self.engines.iter().try_for_each(|engine| follows_checkout(engine, &repository.folder))?;
+        repository.commit(name).await
+    }
+
+    /// From `good` to `bad`, with both.
+    pub async fn range(&self, good: Revision, bad: Revision) -> Result<Vec<Revision>> {
+        ensure!(good != bad, "good and bad are both {good}, so there is nothing to bisect");
+        let later = match (&good, &bad) {
+            (Revision::Commit { .. }, Revision::Commit { .. }) => {
+                self.repository().since(&good, &bad).await?
+            }
+            (Revision::Release { release: first }, Revision::Release { release: last }) => {
+                let (first, last) = (release_number(first).zip(release_number(last)))
+                    .filter(|(first, last)| first < last)
+                    .with_context(|| {
+                        format!("{good} is not older than {bad}; are good and bad swapped?")
+                    })?;
+                (first + 1..=last).map(|n| Revision::Release { release: format!("b{n}") }).collect()
+            }
+            _ => bail!(
+                "nothing lies between {good} and {bad}: give two commits or two llama.cpp releases, \
+                 or compare these with `perfhound ab`"
+            ),
+        };
+        Ok([good].into_iter().chain(later).collect())
+    }
+
+    pub async fn has_uncommitted_changes(&self) -> bool {
+        self.repository().has_changes().await
+    }
+
+    pub(super) fn repository(&self) -> &Repository {
+        self.repository.as_ref().expect("a commit comes from `find`")
+    }
+}
+
+fn release_number(name: &str) -> Option<u32> {
+    name.strip_prefix('b')?.parse().ok().filter(|number| *number < MOST_RELEASES)
+}
+
+/// Refuses an engine that would be the same program in every checkout, and so always pass.
+fn follows_checkout(engine: &EngineSpec, source: &Path) -> Result<()> {
+    let first_word = engine.command.as_ref().and_then(|words| words.0.first()).map(Path::new);
+    let program = engine.binary.as_deref().or(first_word);
+    if let Some(program) = program
+        && let Ok(inside) = program.strip_prefix(source)
+    {
+        bail!(
+            "every commit would run `{}`, from your own checkout; write it as `./{}`",
+            program.display(),
+            inside.display()
+        );
+    }
+    let advice = match engine.kind {
+        _ if program.is_some() => return Ok(()),
+        Some(EngineKind::LlamaCpp) => {
+            "`engine.build`, and `engine.binary` such as build/bin/llama-server"
+        }
+        Some(EngineKind::Vllm | EngineKind::Sglang) if !engine.env.contains_key("PYTHONPATH") => {
+            "a PYTHONPATH relative to the checkout in `engine.env`, or `engine.binary`"
+        }
+        _ => return Ok(()),
+    };
+    bail!("every commit would run the installed engine; give the suite {advice}")
+}

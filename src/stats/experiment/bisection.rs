@@ -32,6 +32,8 @@ pub struct Bisection {
     /// In the order they were taken.
     measured: Vec<(usize, f64)>,
     most: usize,
+    /// Between the two ends.
+    loss: f64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,10 +53,11 @@ impl Bisection {
     /// Starts from the rounds that showed revision `last` to be slower than revision 0.
     pub fn new(last: usize, check: &Pair, metric: Metric) -> Self {
         let [good, bad] = check.costs(metric);
+        let loss = median(bad.iter().zip(&good).map(|(bad, good)| bad - good)).unwrap_or(0.0);
         let rounds = good.into_iter().zip(bad).flat_map(|(good, bad)| [(0, good), (last, bad)]);
         let measured = rounds.collect_vec();
         let most = measured.len() + MOST_PER_HALVING * (last.ilog2() as usize + 2);
-        Self { broken: vec![false; last + 1], measured, most }
+        Self { broken: vec![false; last + 1], measured, most, loss }
     }
 
     pub fn record(&mut self, revision: usize, cost: f64) {
@@ -82,14 +85,9 @@ impl Bisection {
         let stop =
             |ending| Step::Stop(Finding { ending, suspects: before + 1..=after, confidence });
         let steps = self.steps(before, after);
-        let level = |side: RangeInclusive<usize>| {
-            median(self.measured.iter().filter(|(at, _)| side.contains(at)).map(|(_, cost)| *cost))
-        };
-        let loss =
-            level(after..=usize::MAX).zip(level(0..=before)).map_or(0.0, |(bad, good)| bad - good);
         let next =
             if self.measured.last().is_some_and(|(at, _)| *at == before) { after } else { before };
-        if median(steps.iter().copied()).is_some_and(|step| step >= LEAST_SHARE * loss) {
+        if median(steps.iter().copied()).is_some_and(|step| step >= LEAST_SHARE * self.loss) {
             stop(if after - before == 1 { Ending::Found } else { Ending::Broken })
         } else if steps.len() >= MOST_COMPARISONS {
             Step::Stop(Finding {

@@ -29,7 +29,7 @@ engine:
   build: [sh, -c, 'git rev-parse HEAD >> \"$0\"; ! grep typo source && cp source flags', '{}']
   command: ['{}', --port, '{{port}}', --flags-file, flags, --journal, '{}']
   profile: {{args: [--torch-profiler-dir, '{{traces}}'], routes: true}}
-policy: {{min_effect_pct: 50}}
+min_effect_pct: 40
 sweep: {{shapes: [8/4], concurrency: [1], prompts_per_slot: 1, warmups_per_slot: 0}}
 models: [{{name: m}}]
 ",

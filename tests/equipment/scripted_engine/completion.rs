@@ -120,8 +120,10 @@ fn accept(
 
 fn tokenize(engine: &Engine, text: &str) -> Vec<u64> {
     let hasher = BuildHasherDefault::<DefaultHasher>::new();
+    let costly: Vec<_> = engine.options.costly_words.split(',').collect();
+    let letters = |word| if costly.contains(&word) { 1 } else { engine.options.letters_per_token };
     text.split_whitespace()
-        .flat_map(|word| word.as_bytes().chunks(engine.options.letters_per_token))
+        .flat_map(|word| word.as_bytes().chunks(letters(word)))
         .map(|piece| hasher.hash_one(piece) % VOCABULARY)
         .collect()
 }

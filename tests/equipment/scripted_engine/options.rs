@@ -23,6 +23,8 @@ pub struct Options {
     pub tokens_per_chunk: usize,
     /// A word of text is one token for every so many letters.
     pub letters_per_token: usize,
+    /// These, parted by commas, are a token for each letter.
+    pub costly_words: String,
     /// Prompt and output together.
     pub context_limit: usize,
     /// Writes every frame in two parts, cut inside a UTF-8 character.
@@ -64,6 +66,7 @@ impl Options {
             tpot_ms: flags.get("tpot-ms").unwrap_or(2.0),
             tokens_per_chunk: flags.get("tokens-per-chunk").unwrap_or(1),
             letters_per_token: flags.get("letters-per-token").unwrap_or(16),
+            costly_words: flags.get("costly-words").unwrap_or_default(),
             context_limit: flags.get("context-limit").unwrap_or(usize::MAX),
             split_frames: flags.has("split-frames"),
             comments: flags.has("comments"),

@@ -41,7 +41,8 @@ async fn health(State(engine): Shared) -> (StatusCode, Json<Value>) {
 }
 
 async fn models(State(engine): Shared) -> Json<Value> {
-    Json(json!({"object": "list", "data": [{"id": engine.options.model, "object": "model"}]}))
+    let owner = if engine.options.dialect == Dialect::LlamaCpp { "llamacpp" } else { "scripted" };
+    Json(json!({"object": "list", "data": [{"id": engine.options.model, "owned_by": owner}]}))
 }
 
 async fn mtp_stats(State(engine): Shared) -> Json<Value> {

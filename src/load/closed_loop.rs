@@ -1,0 +1,184 @@
+//! Keeps a fixed number of requests in flight: each slot sends its next when its last has ended.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressBar;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::task::{JoinSet, yield_now};
+
+use super::lengths::{Lengths, Size};
+use super::naps::Naps;
+use super::prompts::Prompts;
+use super::server::Server;
+use super::stream::{Reading, Reply};
+use super::watch::{self, Lag};
+use crate::model::{Failure, Serving};
+
+/// At least this many slots time every chunk, for ITL.
+const EAGER_SLOTS: u32 = 16;
+/// Logs, pipes and the like.
+const SPARE_FILES: u64 = 128;
+
+/// The requests of one config, all complete.
+pub struct Round {
+    pub replies: Vec<Reply>,
+    pub duration: Duration,
+    pub lag: Lag,
+}
+
+pub struct ClosedLoop {
+    server: Arc<Server>,
+    prompts: Arc<Prompts>,
+    concurrency: u32,
+    /// One slot in so many is eager. The others nap.
+    eager_every: u32,
+    alive: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    unsent: Option<Lengths>,
+    replies: Vec<Reply>,
+    /// The most in any reply so far. Until one is known, a stream's end cannot be foreseen.
+    tokens_per_chunk: Option<f64>,
+    overslept: bool,
+}
+
+impl ClosedLoop {
+    pub fn new(
+        server: Arc<Server>,
+        prompts: Arc<Prompts>,
+        load: &Serving,
+        every_gap: bool,
+    ) -> Result<Arc<Self>, Failure> {
+        let concurrency = load.concurrency.min(load.num_prompts.max(load.warmups));
+        allow_open_files(u64::from(concurrency) + SPARE_FILES)?;
+        Ok(Arc::new(Self {
+            server,
+            prompts,
+            concurrency,
+            eager_every: if every_gap { 1 } else { (concurrency / EAGER_SLOTS).max(1) },
+            alive: false.into(),
+            state: Mutex::default(),
+        }))
+    }
+
+    pub async fn warm_up(
+        self: &Arc<Self>,
+        lengths: Lengths,
+        progress: &ProgressBar,
+    ) -> Result<(), Failure> {
+        // These times are thrown away, so a wrong guess does no harm.
+        self.state().tokens_per_chunk = Some(1.0);
+        let round = self.run(lengths, progress).await;
+        let round = round.map_err(|failure| Failure::new(format!("in warm-up, {failure}")))?;
+        let mut state = self.state();
+        state.tokens_per_chunk = state.tokens_per_chunk.filter(|_| !round.replies.is_empty());
+        state.overslept = false;
+        Ok(())
+    }
+
+    /// The first request to fail ends all the others.
+    pub async fn run(
+        self: &Arc<Self>,
+        lengths: Lengths,
+        progress: &ProgressBar,
+    ) -> Result<Round, Failure> {
+        self.state().unsent = Some(lengths);
+        let started = Instant::now();
+        let mut lag = Lag::default();
+        let mut slots = JoinSet::new();
+        let work = async {
+            for slot in 0..self.concurrency {
+                slots
+                    .spawn(self.clone().serve_slot(slot % self.eager_every == 0, progress.clone()));
+                // Lets this request go out before the next one's clock starts.
+                yield_now().await;
+            }
+            while let Some(outcome) = slots.join_next().await {
+                outcome.expect("a slot does not panic")?;
+            }
+            Ok::<_, Failure>(())
+        };
+        tokio::select! {
+            outcome = work => outcome?,
+            hung = watch::until_hung(&self.alive, self.server.target.stall_timeout, &mut lag) => {
+                return Err(hung);
+            }
+        }
+        let replies = std::mem::take(&mut self.state().replies);
+        Ok(Round { replies, duration: started.elapsed(), lag })
+    }
+
+    async fn serve_slot(
+        self: Arc<Self>,
+        eager: bool,
+        progress: ProgressBar,
+    ) -> Result<(), Failure> {
+        while let Some(size) = self.next_size() {
+            let prompt = self.prompts.make(size.input);
+            let request = self.server.completion(self.prompts.route, &prompt, size.output);
+            drop(prompt);
+            let naps = if eager { None } else { self.naps(size) };
+            let reading = Reading { max_tokens: size.output, naps, alive: &self.alive };
+            let mut reply = self.server.send(request, reading).await?;
+            check_prompt_length(size, &reply)?;
+            if !eager {
+                reply.gaps_ms = Vec::new();
+            }
+            self.record(reply);
+            progress.inc(1);
+        }
+        Ok(())
+    }
+
+    fn next_size(&self) -> Option<Size> {
+        self.state().unsent.as_mut()?.next()
+    }
+
+    /// A server that once ended a stream unforeseen is read eagerly from then on.
+    fn naps(&self, size: Size) -> Option<Naps> {
+        let state = self.state();
+        let tokens_per_chunk = state.tokens_per_chunk.filter(|_| !state.overslept)?;
+        Some(Naps::new((f64::from(size.output) / tokens_per_chunk) as u32))
+    }
+
+    fn record(&self, reply: Reply) {
+        let mut state = self.state();
+        let ratio = f64::from(reply.output_tokens) / f64::from(reply.chunks);
+        state.tokens_per_chunk = Some(state.tokens_per_chunk.map_or(ratio, |most| most.max(ratio)));
+        state.overslept |= !reply.overslept.is_zero();
+        state.replies.push(reply);
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("a slot does not panic")
+    }
+}
+
+/// Leaves room for a tokenizer whose words could only be averaged, and catches truncation.
+fn check_prompt_length(size: Size, reply: &Reply) -> Result<(), Failure> {
+    if reply.prompt_tokens.abs_diff(size.input) > 16 + size.input / 20 {
+        return Err(Failure::new(format!(
+            "the server counted {} tokens in a prompt of {}; it may truncate prompts",
+            reply.prompt_tokens, size.input
+        )));
+    }
+    Ok(())
+}
+
+fn allow_open_files(needed: u64) -> Result<(), Failure> {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_none_or(|current| current >= needed) {
+        return Ok(());
+    }
+    setrlimit(Resource::Nofile, Rlimit { current: Some(needed), maximum }).map_err(|_| {
+        Failure::new(format!(
+            "this concurrency needs {needed} open files, and the hard limit (`ulimit -Hn`) is {}",
+            maximum.unwrap_or(u64::MAX)
+        ))
+    })
+}

@@ -1,0 +1,258 @@
+//! Reads one reply's event stream, and accepts it only if it is whole.
+
+use std::borrow::Cow;
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use reqwest::Response;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use sse_core::{MessageEvent, SseDecoder, SseEvent};
+
+use super::Unready;
+use super::naps::Naps;
+use super::server::describe;
+
+const FRAME_LIMIT_MIB: usize = 1;
+/// Room beyond `max_tokens` for chunks that carry no token, and for a last speculative step.
+const SPARE_CHUNKS: u32 = 64;
+/// A server that is left before it has ended the body logs an aborted request.
+const PARTING: Duration = Duration::from_millis(100);
+
+/// How to read a stream.
+pub struct Reading<'a> {
+    pub max_tokens: u32,
+    /// Without naps, every chunk is timed as it arrives.
+    pub naps: Option<Naps>,
+    /// Set whenever a token comes.
+    pub alive: &'a AtomicBool,
+}
+
+impl Reading<'_> {
+    pub fn probe() -> Self {
+        static UNWATCHED: AtomicBool = AtomicBool::new(false);
+        Self { max_tokens: 1, naps: None, alive: &UNWATCHED }
+    }
+}
+
+/// A complete reply.
+#[derive(Debug, Default)]
+pub struct Reply {
+    pub ttft: Duration,
+    pub e2el: Duration,
+    pub prompt_tokens: u32,
+    pub output_tokens: u32,
+    /// Those that carried tokens.
+    pub chunks: u32,
+    /// Between chunks. Empty where the stream was read with naps.
+    pub gaps_ms: Vec<f32>,
+    /// How much too long `e2el` may be, because the stream ended during a nap.
+    pub overslept: Duration,
+    pub timings: Timings,
+}
+
+/// llama.cpp's account of speculative decoding.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Timings {
+    pub draft_n: u32,
+    pub draft_n_accepted: u32,
+}
+
+#[derive(Deserialize)]
+struct Chunk<'a> {
+    #[serde(borrow)]
+    choices: Option<Vec<Choice<'a>>>,
+    usage: Option<Usage>,
+    timings: Option<Timings>,
+    error: Option<IgnoredAny>,
+    #[serde(borrow, default)]
+    object: Option<&'a RawValue>,
+}
+
+/// Text stays raw, as only its presence matters.
+#[derive(Deserialize)]
+struct Choice<'a> {
+    #[serde(borrow)]
+    text: Option<&'a RawValue>,
+    #[serde(borrow)]
+    delta: Option<Delta<'a>>,
+    finish_reason: Option<Cow<'a, str>>,
+}
+
+#[derive(Deserialize)]
+struct Delta<'a> {
+    role: Option<IgnoredAny>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    reasoning_content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    reasoning: Option<&'a RawValue>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Usage {
+    prompt_tokens: Option<u32>,
+    completion_tokens: Option<u32>,
+}
+
+impl Choice<'_> {
+    fn has_text(&self) -> bool {
+        let delta =
+            self.delta.iter().flat_map(|it| [it.content, it.reasoning_content, it.reasoning]);
+        delta.chain([self.text]).flatten().any(|text| text.get() != r#""""#)
+    }
+
+    fn announces_role(&self) -> bool {
+        self.delta.as_ref().is_some_and(|delta| delta.role.is_some())
+    }
+}
+
+pub async fn read(
+    mut response: Response,
+    sent: Instant,
+    reading: Reading<'_>,
+) -> Result<Reply, Unready> {
+    let limit = NonZeroUsize::new(FRAME_LIMIT_MIB << 20).expect("the limit is not zero");
+    let mut decoder = SseDecoder::with_limit(limit);
+    let mut tally = Tally { reading, reply: Reply::default(), usage: None, finish_reason: None };
+    loop {
+        let mut bytes = match response.chunk().await {
+            Ok(Some(bytes)) => bytes,
+            Ok(None) if tally.reply.chunks == 0 => return Err(no_stream(&response)),
+            Ok(None) => return Err(tally.broken_off("it ended without [DONE]")),
+            Err(error) => return Err(tally.broken_off(&describe(&error))),
+        };
+        let at = sent.elapsed();
+        while let Some(event) = decoder.next(&mut bytes) {
+            let too_large = |_| format!("an SSE frame is over the limit of {FRAME_LIMIT_MIB} MiB");
+            match event.map_err(too_large).map_err(Unready::for_good)? {
+                SseEvent::Message(event) if event.data.trim_end() == "[DONE]" => {
+                    let _ = tokio::time::timeout(PARTING, response.chunk()).await;
+                    return tally.finish();
+                }
+                SseEvent::Message(event) => tally.add(&event, at).map_err(Unready::for_now)?,
+                SseEvent::Retry(_) => {}
+            }
+        }
+        // A slice that is held on to keeps the connection from reusing its buffer.
+        drop(bytes);
+        let naps = tally.reading.naps.as_mut();
+        if let Some(nap) = naps.and_then(|naps| naps.after(tally.reply.chunks, at)) {
+            tokio::time::sleep_until((sent + at + nap).into()).await;
+        }
+    }
+}
+
+/// A reply so far.
+struct Tally<'a> {
+    reading: Reading<'a>,
+    reply: Reply,
+    usage: Option<Usage>,
+    finish_reason: Option<String>,
+}
+
+impl Tally<'_> {
+    fn add(&mut self, event: &MessageEvent, at: Duration) -> Result<(), String> {
+        let data = &event.data;
+        let chunk = match serde_json::from_str::<Chunk>(data) {
+            _ if data.is_empty() => return Ok(()),
+            Ok(chunk) if !chunk.is_error() && event.event != "error" => chunk,
+            _ => {
+                let message = serde_json::from_str(data).map(|json| message_in(&json));
+                let message = message.as_ref().unwrap_or(data);
+                return Err(format!("the server sent an error inside the stream: {message}"));
+            }
+        };
+        self.usage = chunk.usage.or(self.usage);
+        if let Some(timings) = chunk.timings {
+            self.reply.timings = timings;
+        }
+        match chunk.choices.as_deref() {
+            Some([choice, ..]) => self.add_choice(choice, at),
+            _ => Ok(()),
+        }
+    }
+
+    /// A token can have no text, so only chunks that plainly do something else are set apart.
+    fn add_choice(&mut self, choice: &Choice, at: Duration) -> Result<(), String> {
+        let reply = &mut self.reply;
+        let (has_text, finishes) = (choice.has_text(), choice.finish_reason.is_some());
+        if finishes && self.finish_reason.is_none() {
+            self.finish_reason = choice.finish_reason.as_deref().map(str::to_owned);
+        }
+        if !has_text && !finishes && choice.announces_role() && reply.chunks == 0 {
+            return Ok(());
+        }
+        let previous = std::mem::replace(&mut reply.e2el, at);
+        if reply.chunks == 0 {
+            reply.ttft = at;
+        } else if finishes && !has_text {
+            return Ok(());
+        } else if self.reading.naps.is_none() {
+            reply.gaps_ms.push((at - previous).as_secs_f32() * 1e3);
+        }
+        reply.chunks += 1;
+        self.reading.alive.store(true, Relaxed);
+        let asked = self.reading.max_tokens;
+        if reply.chunks / 2 > asked.saturating_add(SPARE_CHUNKS) {
+            return Err(format!("the server streams on past the {asked} tokens asked for"));
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Reply, Unready> {
+        let Some(Usage {
+            prompt_tokens: Some(prompt_tokens),
+            completion_tokens: Some(output_tokens),
+        }) = self.usage
+        else {
+            return Err(Unready::for_good(
+                "the stream has no `usage`, so its tokens cannot be counted; \
+                 the server must honour stream_options.include_usage",
+            ));
+        };
+        let asked = self.reading.max_tokens;
+        if output_tokens < asked {
+            return Err(Unready::for_now(format!(
+                "output cut short: {output_tokens} of {asked} tokens, finish reason `{}`; \
+                 the context may be too small, or the server may not honour ignore_eos",
+                self.finish_reason.as_deref().unwrap_or("none")
+            )));
+        }
+        if self.reply.chunks == 0 {
+            return Err(Unready::for_now("the stream carried no token"));
+        }
+        let overslept = self.reading.naps.map(|naps| naps.overslept()).unwrap_or_default();
+        Ok(Reply { prompt_tokens, output_tokens, overslept, ..self.reply })
+    }
+
+    fn broken_off(&self, how: &str) -> Unready {
+        Unready::for_now(format!("the stream broke off after {} chunks: {how}", self.reply.chunks))
+    }
+}
+
+impl Chunk<'_> {
+    fn is_error(&self) -> bool {
+        self.error.is_some() || self.object.is_some_and(|object| object.get() == r#""error""#)
+    }
+}
+
+fn no_stream(response: &Response) -> Unready {
+    match response.headers().get("content-type").and_then(|kind| kind.to_str().ok()) {
+        Some(kind) if !kind.starts_with("text/event-stream") => {
+            Unready::for_good(format!("the server answered with {kind}, not an event stream"))
+        }
+        _ => Unready::for_now("the stream broke off before its first token"),
+    }
+}
+
+/// The words of an error body, wherever this engine puts them.
+pub fn message_in(body: &Value) -> String {
+    let places = [&body["error"]["message"], &body["error"], &body["detail"], &body["message"]];
+    places.into_iter().find_map(Value::as_str).map_or_else(|| body.to_string(), str::to_owned)
+}

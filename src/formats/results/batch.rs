@@ -22,10 +22,16 @@ pub struct Batch {
     pub url: Option<String>,
     /// Dimensions that the file does not state. `compare` can do without them; a store cannot.
     pub lacks: Vec<&'static str>,
+    /// Input and output tokens for each request, of a serving result that states no lengths.
+    pub mean_lengths: Option<[f64; 2]>,
     pub results: Vec<ConfigResult>,
 }
 
 impl Batch {
+    pub(super) fn side() -> Self {
+        Self { is_side: true, ..Self::default() }
+    }
+
     /// The id follows from the testbed, the commit and the time, so that a run read twice is one.
     pub fn into_run(self, testbed: &str) -> Result<Run> {
         self.require(true)?;

@@ -33,6 +33,11 @@ impl Row {
         self.cells.len()
     }
 
+    /// Whether it has a cell for each of so many columns, and nothing beyond them.
+    pub fn fits(&self, columns: usize) -> bool {
+        self.width() >= columns && (columns..self.width()).all(|at| self.cell(at).is_empty())
+    }
+
     fn filled(&self) -> impl Iterator<Item = &str> {
         self.cells.iter().map(str::trim).filter(|cell| !cell.is_empty())
     }

@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
 
-use super::Batch;
-use crate::model::{Config, Origin, Value, dimension};
+use super::{Batch, with};
+use crate::model::{Facts, Origin, Value, dimension, fact};
 
 #[derive(Clone, Debug, Default)]
 pub struct Given {
@@ -30,6 +30,10 @@ impl Given {
         ];
         let sizes = sizes.into_iter().filter_map(|(name, size)| Some((name, size?.into())));
         self.names().chain(sizes).collect()
+    }
+
+    pub(super) fn method(&self) -> Facts {
+        self.range_ratio.iter().map(|ratio| (fact::RANGE_RATIO.into(), ratio.to_string())).collect()
     }
 
     fn names(&self) -> impl Iterator<Item = (&'static str, Value)> {
@@ -60,9 +64,9 @@ impl Given {
             batch.commit = self.commit.clone().or(batch.commit.take());
             batch.timestamp = self.timestamp.or(batch.timestamp);
             for result in &mut batch.results {
-                let own = result.config.dimensions().map(|(name, value)| (name, value.clone()));
-                let given = self.names().map(|(name, value)| (name as &str, value));
-                result.config = Config::new(own.chain(given));
+                for (name, value) in self.names() {
+                    result.config = with(&result.config, name, value);
+                }
             }
             batch.lacks.retain(|lacked| self.names().all(|(name, _)| name != *lacked));
         }

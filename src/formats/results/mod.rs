@@ -3,14 +3,22 @@
 //! [`read`] turns files into [`Batch`]es. `import` and `check` make runs of them, and `compare`
 //! makes two sides.
 
+mod atom_issue;
+mod backend_ops;
 mod batch;
+mod before_after;
+mod benchmark_action;
 mod delimited;
+mod fields;
 mod given;
 mod history_csv;
+mod llama_bench;
 mod number;
 mod outcome;
+mod pasted;
 mod reading;
 mod remarks;
+mod serving;
 mod source;
 mod time;
 mod unrecorded;
@@ -20,6 +28,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
+use crate::model::{Config, ConfigResult, Value};
 pub use batch::Batch;
 pub use given::Given;
 pub use reading::Reading;
@@ -43,13 +52,24 @@ struct Input<'a> {
 /// Gives no batch for text of another format, and an error for damaged text of its own.
 type Reader = fn(&Input, &mut Remarks) -> Result<Vec<Batch>>;
 
-const READERS: &[Reader] = &[history_csv::read];
+const READERS: &[Reader] = &[
+    benchmark_action::read,
+    serving::read,
+    llama_bench::records::read,
+    before_after::read,
+    llama_bench::markdown::read,
+    atom_issue::read,
+    backend_ops::read,
+    serving::text::read,
+    history_csv::read,
+];
 
 /// Reads files, folders and `-`, which is standard input.
 pub fn read(paths: &[PathBuf], given: &Given) -> Result<Reading> {
     let mut reading = Reading::default();
     for source in Source::list(paths)? {
         let name = source.to_string();
+        reading.remarks.source.clone_from(&name);
         let batches = read_source(&source, given, &mut reading.remarks)
             .with_context(|| format!("cannot read {name}"))?;
         reading
@@ -63,7 +83,24 @@ pub fn read(paths: &[PathBuf], given: &Given) -> Result<Reading> {
         reading.remarks.lines().iter().map(String::as_str).chain([FORMATS]).join(". ")
     );
     given.rename(&mut reading.batches)?;
+    serving::lengths::check_given(&reading.batches)?;
     Ok(reading)
+}
+
+/// The results in what `llama-bench -o jsonl` printed.
+pub fn llama_bench(text: &str) -> Result<Vec<ConfigResult>> {
+    read_as(llama_bench::records::read, text)
+}
+
+/// The results in what `test-backend-ops perf` printed.
+pub fn backend_ops(text: &str) -> Result<Vec<ConfigResult>> {
+    read_as(backend_ops::read, text)
+}
+
+fn read_as(reader: Reader, text: &str) -> Result<Vec<ConfigResult>> {
+    let input = Input { file_name: "", text: &source::plain(text), given: &Given::default() };
+    let batches = reader(&input, &mut Remarks::default())?;
+    Ok(batches.into_iter().flat_map(|batch| batch.results).collect())
 }
 
 fn read_source(source: &Source, given: &Given, remarks: &mut Remarks) -> Result<Vec<Batch>> {
@@ -96,6 +133,12 @@ fn read_text(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
         }
     }
     Ok(Vec::new())
+}
+
+fn with(config: &Config, name: &str, value: Value) -> Config {
+    Config::new(
+        config.dimensions().map(|(name, value)| (name, value.clone())).chain([(name, value)]),
+    )
 }
 
 /// A regular expression that is compiled once.

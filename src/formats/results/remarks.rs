@@ -13,6 +13,9 @@ pub struct Remarks {
     /// By the kind of thing, which is a plural noun with its reason.
     skipped: BTreeMap<&'static str, Skipped>,
     notes: BTreeSet<String>,
+    /// The file that is being read.
+    #[serde(skip)]
+    pub(super) source: String,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -26,6 +29,10 @@ impl Remarks {
         let skipped = self.skipped.entry(kind).or_default();
         skipped.count += 1;
         skipped.names.insert(name.to_string());
+    }
+
+    pub(super) fn skip_line(&mut self, kind: &'static str, line: usize) {
+        self.skip(kind, format!("line {line} of {}", self.source));
     }
 
     pub(super) fn note(&mut self, note: impl Into<String>) {

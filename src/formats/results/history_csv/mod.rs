@@ -13,9 +13,7 @@ use super::delimited::{Row, Sheet};
 use super::number::{Decimals, is_blank, whole};
 use super::time::DateOrder;
 use super::{Batch, Given, Input, Remarks, outcome};
-use crate::model::{
-    Config, ConfigResult, Metric, Metrics, Origin, Role, Setup, Value, dimension, fact,
-};
+use crate::model::{Config, ConfigResult, Metric, Metrics, Origin, Role, Setup, Value, dimension};
 use columns::Column;
 
 const SERVING: [&str; 4] =
@@ -115,7 +113,7 @@ impl<'a> History<'a> {
             }
         }
         for row in &self.sheet.strays {
-            remarks.skip("lines that are not rows", format_args!("line {}", row.line));
+            remarks.skip_line("lines that are not rows", row.line);
         }
     }
 
@@ -126,7 +124,7 @@ impl<'a> History<'a> {
             matches!(column, Column::Environment(_) | Column::Origin | Column::Unknown)
         });
         ensure!(
-            lacks_only_facts && (columns..width).all(|at| row.cell(at).is_empty()),
+            row.fits(columns) || (width < columns && lacks_only_facts),
             "it has {width} cells under a header of {columns}"
         );
         Ok(())
@@ -187,10 +185,7 @@ impl<'a> History<'a> {
     }
 
     fn setup(&self, row: &Row) -> Arc<Setup> {
-        let mut setup = Setup::default();
-        let ratio =
-            self.given.range_ratio.map(|ratio| (fact::RANGE_RATIO.into(), ratio.to_string()));
-        setup.method.extend(ratio);
+        let mut setup = Setup { method: self.given.method(), ..Setup::default() };
         for (column, cell) in self.cells(row).filter(|(_, cell)| !is_blank(cell)) {
             match column {
                 // In the spelling that `run` records, so that `1.0` and `TRUE` keep their baseline.

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::figures::{change, count, time};
-use super::judged::worst_first;
+use super::figures::{count, time};
+use super::judged::{extent, worst_first};
 use super::{Block, Document, Line, Span};
 use crate::model::{IncidentKind, RunInfo, short_commit};
 use crate::stats::{Incident, JudgedConfig, Verdict};
@@ -29,14 +29,7 @@ pub fn headline(incident: &Incident) -> Line {
         [model] => line.text(" in ").code(model),
         ref models => line.text(format!(" in {}", count(models.len(), "model"))),
     };
-    let worst = configs.first().and_then(|judged| judged.tripped.and(judged.telling()));
-    match worst.and_then(|(metric, figures)| Some((metric, figures.change_pct?))) {
-        Some((metric, pct)) if configs.len() == 1 => {
-            line.text(format!(", {metric} {}", change(pct)))
-        }
-        Some((metric, pct)) => line.text(format!(", {metric} up to {}", change(pct))),
-        None => line,
-    }
+    line.text(extent(&configs).map(|extent| format!(", {extent}")).unwrap_or_default())
 }
 
 /// A run's commit, subject and time, with a link to its CI job.
@@ -69,6 +62,10 @@ pub fn facts(incident: &Incident) -> Vec<Line> {
         let line = Line::from(format!("Changed {}: ", difference.name.replace('_', " ")));
         line.then(side(&difference.before)).text(" → ").then(side(&difference.after))
     }));
+    if let left @ 1.. = incident.configs.len() - configs(incident).len() {
+        let all = count(incident.configs.len(), "config");
+        facts.push(format!("It has ended for {left} of its {all}.").into());
+    }
     if incident.relapses > 0 {
         let times = count(incident.relapses as usize, "time");
         facts.push(format!("It came back {times} after recovering.").into());

@@ -12,7 +12,7 @@ pub use table::{table, table_with};
 
 use super::figures::{change, count};
 use super::{Line, Span};
-use crate::model::Better;
+use crate::model::{Better, Metric, Role};
 use crate::stats::JudgedConfig;
 
 /// By how much the telling metric got worse, in percent. Negative for a gain.
@@ -22,36 +22,56 @@ pub fn loss_pct(judged: &JudgedConfig) -> Option<f64> {
     Some(if metric.better() == Better::Higher { -change } else { change })
 }
 
-/// By verdict, and within one by the size of the change. Unchanged configs keep a sweep's order.
+/// By verdict, then with speed before latency, then by the size of the change. Unchanged configs
+/// keep a sweep's order.
 pub fn worst_first<'a>(
     configs: impl IntoIterator<Item = &'a JudgedConfig>,
 ) -> Vec<&'a JudgedConfig> {
-    let size = |judged: &JudgedConfig| judged.tripped.and(loss_pct(judged)).map_or(0.0, f64::abs);
+    let rank = |judged: &JudgedConfig| (judged.verdict, !is_speed(judged));
+    // As a ratio, so that half the throughput weighs the same as twice the TPOT.
+    let size =
+        |judged: &JudgedConfig| moved(judged).map_or(0.0, |(_, pct)| (pct / 100.0).ln_1p().abs());
     let mut sorted = Vec::from_iter(configs);
     sorted.sort_by(|a, b| {
-        let by_size = a.verdict.cmp(&b.verdict).then_with(|| size(b).total_cmp(&size(a)));
+        let by_size = rank(a).cmp(&rank(b)).then_with(|| size(b).total_cmp(&size(a)));
         by_size.then_with(|| a.config.cmp(&b.config))
     });
     sorted
 }
 
-/// `316 configs: 3 regressed (throughput up to -17.6%), 1 suspect, 312 ok`.
+/// `316 configs: 3 regressed (throughput up to -17.6%), 1 suspect (TPOT +4.0%), 312 ok`.
 pub fn tally<'a>(configs: impl IntoIterator<Item = &'a JudgedConfig>) -> Line {
     let sorted = worst_first(configs);
     if sorted.is_empty() {
         return "No config was measured".into();
     }
     let groups = sorted.chunk_by(|a, b| a.verdict == b.verdict).map(|group| {
-        let (first, verdict) = (group[0], group[0].verdict);
+        let verdict = group[0].verdict;
         let line = Line::from(Span::Toned(verdict, format!("{} {verdict}", group.len())));
-        match first.tripped.and(first.telling()).map(|(metric, it)| (metric, it.change_pct)) {
-            Some((metric, Some(pct))) if group.len() > 1 => {
-                line.text(format!(" ({metric} up to {})", change(pct)))
-            }
-            Some((metric, Some(pct))) => line.text(format!(" ({metric} {})", change(pct))),
-            _ => line,
-        }
+        line.text(extent(group).map(|extent| format!(" ({extent})")).unwrap_or_default())
     });
     let total = Line::from(format!("{}: ", count(sorted.len(), "config")));
     total.then(Line::joined(groups, ", "))
+}
+
+/// The largest change in speed and in latency: `throughput up to -17.6%, TTFT +108%`.
+pub fn extent(worst_first: &[&JudgedConfig]) -> Option<String> {
+    let largest = |speed: bool| {
+        let mut changes =
+            worst_first.iter().filter(|it| is_speed(it) == speed).filter_map(|it| moved(it));
+        let (metric, pct) = changes.next()?;
+        let up_to = if changes.next().is_some() { " up to" } else { "" };
+        Some(format!("{metric}{up_to} {}", change(pct)))
+    };
+    [true, false].into_iter().filter_map(largest).reduce(|speed, latency| speed + ", " + &latency)
+}
+
+/// The metric that tripped the verdict, and its change.
+fn moved(judged: &JudgedConfig) -> Option<(Metric, f64)> {
+    let metric = judged.tripped?;
+    Some((metric, judged.metrics.get(&metric)?.change_pct?))
+}
+
+fn is_speed(judged: &JudgedConfig) -> bool {
+    judged.tripped.is_some_and(|metric| metric.role() == Role::Lead)
 }

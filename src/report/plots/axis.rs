@@ -58,7 +58,7 @@ impl Axis {
     }
 
     pub fn time(first: DateTime<Utc>, last: DateTime<Utc>) -> Self {
-        let range = padded([seconds(first), seconds(last).max(seconds(first) + 2.0)], 0.025);
+        let range = padded([seconds(first), seconds(last).max(seconds(first) + 2.0)], 0.035);
         let (start, end) = (range.start.ceil() as i64, range.end as i64);
         let every = |step: i64| {
             let multiples =

@@ -17,7 +17,7 @@ pub const HEIGHT: u32 = 480;
 const FONT: &str = "sans-serif";
 const FONT_SIZE: i32 = 29;
 const ROW: i32 = 32;
-const MARGIN: i32 = 24;
+const MARGIN: i32 = 26;
 
 pub type Pixel = (i32, i32);
 type Drawn<DB, T = ()> = Result<T, DrawingAreaErrorKind<<DB as DrawingBackend>::ErrorType>>;
@@ -26,6 +26,8 @@ pub struct Canvas<'a, DB: DrawingBackend> {
     area: &'a DrawingArea<DB, Shift>,
     /// The corners of the labels so far, which later ones keep clear of.
     taken: Vec<(Pixel, Pixel)>,
+    /// Of two rules in one place, the first is drawn.
+    ruled: Vec<i32>,
 }
 
 impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
@@ -35,19 +37,20 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
             let registered = register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
             assert!(registered.is_ok(), "the bundled font is valid");
         });
-        Self { area, taken: Vec::new() }
+        Self { area, taken: Vec::new(), ruled: Vec::new() }
     }
 
     /// Returns where each of the chart's tips lies.
     pub fn chart(&mut self, chart: &Chart) -> Drawn<DB, Vec<Pixel>> {
         let (width, height) = (WIDTH as i32, HEIGHT as i32);
         self.text(&chart.y.title, Ink::Muted, (0, ROW / 2), HPos::Left)?;
-        let legend_height = self.legend(chart)?;
+        // The names of rules have the row that a chart with several series gives to its legend.
+        let legend_height = self.legend(chart)?.max(ROW);
         let widest_tick = chart.y.ticks.iter().map(|(_, label)| self.width_of(label)).max();
         let mut context = ChartBuilder::on(self.area)
-            .margin_top(ROW + 12 + legend_height)
+            .margin_top(ROW + 14 + legend_height)
             .margin_right(MARGIN)
-            .x_label_area_size(2 * ROW + 10)
+            .x_label_area_size(2 * ROW + 6)
             .y_label_area_size(widest_tick.unwrap_or(0).max(70) + 14)
             .build_cartesian_2d(chart.x.clone(), chart.y.clone())?;
         let (areas, strokes): (Vec<_>, Vec<_>) = chart
@@ -61,6 +64,8 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
             let (x, y) = coordinates.translate(&point);
             (x - left, y - top)
         };
+        let (plot_left, plot_top) = place((f64::MIN, f64::MAX));
+        self.taken.push(((0, plot_top), (plot_left - 8, height)));
         areas.into_iter().try_for_each(|layer| self.layer(layer, &place))?;
         context
             .configure_mesh()
@@ -126,31 +131,46 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
                 self.path(vec![(x, y - 7), (x, y)], Ink::Muted, 1)
             }
             Layer::Rule(ink, x, name) => {
-                let (top, bottom) = edges(*x);
-                self.path(vec![top, bottom], *ink, 2)?;
-                self.label(name, *ink, (bottom.0, bottom.1 - ROW / 2 - 2), &[0, -ROW])
+                let ((x, top), bottom) = edges(*x);
+                let is_named =
+                    self.label(name, *ink, (x, top - ROW + 6), [HPos::Left, HPos::Right])?;
+                if self.ruled.contains(&x) {
+                    return Ok(());
+                }
+                self.ruled.push(x);
+                self.path(vec![(x, if is_named { top - ROW } else { top }), bottom], *ink, 2)
             }
-            Layer::Label(point, name) => self.label(name, Ink::Muted, place(*point), &[-ROW / 2]),
+            Layer::Label(point, name) => {
+                let (x, y) = place(*point);
+                self.label(name, Ink::Muted, (x, y + ROW / 2), [HPos::Right, HPos::Left]).map(drop)
+            }
         }
     }
 
-    /// Writes `text` right of `(x, y)`, or left near the edge, at the first of the `shifts` that is free.
-    fn label(&mut self, text: &str, ink: Ink, (x, y): Pixel, shifts: &[i32]) -> Drawn<DB> {
+    /// Writes `text` beside a pixel, with the first of the `anchors` that leaves it room, if any does.
+    fn label(
+        &mut self,
+        text: &str,
+        ink: Ink,
+        (x, y): Pixel,
+        anchors: [HPos; 2],
+    ) -> Drawn<DB, bool> {
         let width = self.width_of(text);
-        let left = if x + 10 + width < WIDTH as i32 { x + 10 } else { x - 10 - width };
-        let corners =
-            |shift: &i32| ((left, y + shift - ROW / 2), (left + width, y + shift + ROW / 2));
-        let is_free = |(from, to): &(Pixel, Pixel)| {
-            self.taken
-                .iter()
-                .all(|(a, b)| to.0 <= a.0 || b.0 <= from.0 || to.1 <= a.1 || b.1 <= from.1)
-        };
-        let Some((from, to)) = shifts.iter().map(corners).find(is_free) else { return Ok(()) };
-        self.taken.push((from, to));
-        match left > x {
-            true => self.text(text, ink, (from.0, from.1 + ROW / 2), HPos::Left),
-            false => self.text(text, ink, (to.0, from.1 + ROW / 2), HPos::Right),
+        for anchor in anchors {
+            let (start, left) = match anchor {
+                HPos::Left => (x + 8, x + 8),
+                _ => (x - 8, x - 8 - width),
+            };
+            let (from, to) = ((left - 6, y - ROW / 2), (left + width + 6, y + ROW / 2));
+            let is_clear = |(a, b): &(Pixel, Pixel)| {
+                to.0 <= a.0 || b.0 <= from.0 || to.1 <= a.1 || b.1 <= from.1
+            };
+            if left >= 0 && to.0 <= WIDTH as i32 && self.taken.iter().all(is_clear) {
+                self.taken.push((from, to));
+                return self.text(text, ink, (start, y), anchor).map(|()| true);
+            }
         }
+        Ok(false)
     }
 
     fn mark(&self, shape: Shape, ink: Ink, (x, y): Pixel) -> Drawn<DB> {

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
 use itertools::Itertools;
 
 use super::axis::{Axis, seconds};
-use super::chart::{Chart, Ink, Layer, Shape, Tip, mark_of};
+use super::chart::{Chart, Ink, Layer, Point, Shape, Tip, mark_of};
 use super::tracks::{Judged, Period, Sweep};
 use super::{reading, shortened};
 use crate::model::{Facts, Metric, Role, RunInfo, fact, short_commit};
@@ -41,24 +42,25 @@ pub fn history<'a>(
         let (level, reach) = (figures.baseline?, 2.0 * figures.noise_pct? / 100.0);
         Some((x, level * (1.0 - reach), level * (1.0 + reach)))
     });
-    // The axis spans at least 10% of the level, so that a quiet config looks quiet.
+    let band = band.collect_vec();
+    // The axis spans at least 10% of the level, so that a quiet config looks quiet, and the newest
+    // band, unless that is so wide that it would flatten the line.
     let least = values.last().into_iter().flat_map(|(_, value)| [value * 0.95, value * 1.05]);
+    let newest = band.last().filter(|(_, low, high)| *high < 1.5 * low);
+    let least = least.chain(newest.into_iter().flat_map(|&(_, low, high)| [low, high]));
     let heights = values.iter().chain(&baseline).map(|(_, y)| *y).chain(least);
     let y = Axis::linear(heading(metric.label(), metric.unit()), heights);
     let mut chart = Chart::new(title, Axis::time(*period.start(), *period.end()), y);
 
     chart.layers.extend(incident_shades(results));
-    chart.layers.extend([Layer::Band(band.collect()), Layer::ThinLine(Ink::Muted, baseline)]);
+    chart.layers.extend([Layer::Band(band), Layer::ThinLine(Ink::Muted, baseline)]);
     let changes = environment_changes(results);
     let has_room =
         changes.iter().filter(|it| it.iter().any(Change::is_notable)).count() <= MOST_RULES;
-    for (result, changes) in results.iter().zip(&changes).filter(|(_, it)| !it.is_empty()) {
+    // Newest first, as the first to ask gets the room for its name.
+    for (result, changes) in results.iter().zip(&changes).rev().filter(|(_, it)| !it.is_empty()) {
         chart.layers.push(match changes.iter().find(|it| has_room && it.is_notable()) {
-            Some(it) => Layer::Rule(
-                Ink::Muted,
-                time(result),
-                shortened(&format!("{} {}", it.name, it.after), 20),
-            ),
+            Some(change) => Layer::Rule(Ink::Muted, time(result), change.in_brief()),
             None => Layer::Tick(time(result)),
         });
     }
@@ -67,10 +69,7 @@ pub fn history<'a>(
         let judged = result.judged;
         let value = judged.metrics.get(&metric).map(|figures| figures.value);
         let at = (time(result), value.unwrap_or(f64::MIN));
-        let speck = (value.is_some() && results.len() <= MOST_SPECKS)
-            .then_some((Shape::Speck, Ink::Accent));
-        let mark = mark_of(judged.verdict).filter(|_| bears_on(judged, metric)).or(speck);
-        chart.layers.extend(mark.map(|(shape, ink)| Layer::Mark(shape, ink, at)));
+        chart.layers.extend(mark(judged, metric, at, results.len()));
         let lines =
             [reading(judged, metric)].into_iter().chain(changes.iter().map(Change::describe));
         chart.tips.push(Tip { at, text: lines.collect_vec().join("\n"), run: Some(result.run) });
@@ -82,22 +81,19 @@ pub fn history<'a>(
 pub fn trend<'a>(title: String, sweep: &Sweep<'a>, period: &Period) -> Option<Chart<'a>> {
     let results = sweep.tracks.iter().flat_map(|track| track.during(period));
     let metric = results.clone().filter_map(|it| it.judged.metrics.keys().next().copied()).min()?;
-    let runs = results.into_group_map_by(|result| (result.run.timestamp, &result.run.id));
+    let mut runs = results.into_group_map_by(|result| (result.run.timestamp, &result.run.id));
     let enough = runs.values().map(Vec::len).max()?.div_ceil(3);
+    runs.retain(|_, results| results.len() >= enough);
     let (mut line, mut marks, mut tips) = (Vec::new(), Vec::new(), Vec::new());
-    for (_, results) in
-        runs.iter().filter(|(_, it)| it.len() >= enough).sorted_by_key(|(key, _)| *key)
-    {
+    for (_, results) in runs.iter().sorted_by_key(|(key, _)| *key) {
         let (run, x) = (Some(results[0].run), seconds(results[0].run.timestamp));
-        let changes = results.iter().filter_map(|it| {
-            Some((it.judged.metrics.get(&metric)?.change_pct?, it.judged.verdict))
-        });
+        let changes = results
+            .iter()
+            .filter_map(|it| Some((it.judged.metrics.get(&metric)?.change_pct?, it.judged)));
         let changes = changes.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
-        if let Some(&(pct, verdict)) = changes.get(changes.len() / 2) {
+        if let Some(&(pct, judged)) = changes.get(changes.len() / 2) {
             line.push((x, pct));
-            let mark = mark_of(verdict)
-                .or((runs.len() <= MOST_SPECKS).then_some((Shape::Speck, Ink::Accent)));
-            marks.extend(mark.map(|(shape, ink)| Layer::Mark(shape, ink, (x, pct))));
+            marks.extend(mark(judged, metric, (x, pct), runs.len()));
             let text = format!("{}, the median of {}", change(pct), count(changes.len(), "config"));
             tips.push(Tip { at: (x, pct), text, run });
         }
@@ -132,17 +128,22 @@ impl Chart<'_> {
         self.layers.insert(0, Layer::Rule(Ink::Regressed, seconds(run.timestamp), name));
     }
 
-    pub fn mark_accepted(&mut self, time: chrono::DateTime<chrono::Utc>) {
+    pub fn mark_accepted(&mut self, time: DateTime<Utc>) {
         if self.x.range.contains(&seconds(time)) {
             self.layers.insert(0, Layer::Rule(Ink::Improved, seconds(time), "accepted".into()));
         }
     }
 }
 
-/// The leading metrics move together, so a verdict on one is a verdict on all of them.
-fn bears_on(judged: &JudgedConfig, metric: Metric) -> bool {
+/// The mark of one result among `crowd`. The leading metrics move together, so a verdict on one
+/// is marked on all of them.
+fn mark(judged: &JudgedConfig, metric: Metric, at: Point, crowd: usize) -> Option<Layer> {
     let both_lead = |tripped: Metric| tripped.role() == Role::Lead && metric.role() == Role::Lead;
-    judged.tripped.is_none_or(|tripped| tripped == metric || both_lead(tripped))
+    let bears_on = judged.tripped.is_none_or(|tripped| tripped == metric || both_lead(tripped));
+    let has_speck = crowd <= MOST_SPECKS && judged.metrics.contains_key(&metric);
+    let verdict = mark_of(judged.verdict).filter(|_| bears_on);
+    let (shape, ink) = verdict.or(has_speck.then_some((Shape::Speck, Ink::Accent)))?;
+    Some(Layer::Mark(shape, ink, at))
 }
 
 /// From each first regressed result to the next one that is not.
@@ -166,6 +167,13 @@ struct Change<'a> {
 impl Change<'_> {
     fn is_notable(&self) -> bool {
         !ROUTINE_FACTS.contains(&self.name)
+    }
+
+    fn in_brief(&self) -> String {
+        match self.after.len() {
+            ..=8 => format!("{} {}", self.name, self.after),
+            _ => format!("new {}", self.name),
+        }
     }
 
     fn describe(&self) -> String {

@@ -8,8 +8,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 use crate::model::{Config, Metric, RunInfo};
 use crate::stats::{JudgedConfig, JudgedRun};
 
-/// A result this much older than a run says nothing about that run.
-pub const STALE_AFTER: TimeDelta = TimeDelta::days(7);
+/// A result this much older than a run says nothing about that run. A weekly job is never that late.
+pub const STALE_AFTER: TimeDelta = TimeDelta::days(8);
 
 pub type Period = RangeInclusive<DateTime<Utc>>;
 

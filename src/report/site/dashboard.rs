@@ -13,7 +13,7 @@ use crate::model::dimension::ENGINE;
 use crate::model::{Entry, Event, RunInfo};
 use crate::report::Document;
 use crate::report::plots::Chart;
-use crate::report::plots::tracks::{self, Period, Sweep, Track};
+use crate::report::plots::tracks::{self, Judged, Period, STALE_AFTER, Sweep, Track};
 use crate::stats::{Incident, Replay};
 
 /// How much history a page shows at first.
@@ -105,6 +105,10 @@ impl<'a> Dashboard<'a> {
         let mut sheet = Sheet::new(&self.links);
         let body = body(&mut sheet);
         Page { name: name.to_owned(), html: sheet.finish(title, navigation, body) }
+    }
+
+    pub(super) fn is_stale(&self, result: &Judged) -> bool {
+        self.newest.timestamp - result.run.timestamp > STALE_AFTER
     }
 
     pub(super) fn has_many_testbeds(&self) -> bool {

@@ -8,8 +8,8 @@ use super::model;
 use crate::report::figures::{count, duration, time};
 use crate::report::judged::{self, Recent};
 use crate::report::plots::{self, curves, history, tracks};
-use crate::report::{Column, Document, Line, Span, Table, incident};
-use crate::stats::{Incident, Verdict};
+use crate::report::{Block, Column, Document, Line, Span, Table, incident};
+use crate::stats::{Incident, IncidentState, Verdict};
 
 /// Of an incident's worst configs and sweeps, this many are drawn.
 const MOST_CHARTS: usize = 6;
@@ -34,6 +34,7 @@ pub fn page(dashboard: &Dashboard, incident: &Incident, kernels: Option<Document
     let over = incident.configs.iter().filter(|it| it.state.is_open() != incident.state.is_open());
     let over =
         over.map(|it| Line::default().code(&it.judged.config).text(format!(": {}", it.state)));
+    let over = over.collect_vec();
 
     let mut facts = Document::default();
     facts.list(incident::facts(incident).into_iter().chain(commits_between(dashboard, incident)));
@@ -43,9 +44,12 @@ pub fn page(dashboard: &Dashboard, incident: &Incident, kernels: Option<Document
     members.heading(if incident.state.is_open() { "Configs" } else { "Configs, when last bad" });
     members.table(judged::table(configs(), &Recent::default()));
     members.append(judged::explanations(configs())).append(judged::failures(configs()));
-    members
-        .append(judged::gates(configs()))
-        .section("No longer part of it", Document::default().list(over).clone());
+    members.append(judged::gates(configs()));
+    if !over.is_empty() {
+        let summary = format!("{} no longer part of it", count(over.len(), "config")).into();
+        members
+            .push(Block::Folded { summary, content: Document { blocks: vec![Block::List(over)] } });
+    }
 
     dashboard.page(&page_name(incident), &format!("Incident {}", incident.id), |sheet| {
         html! {
@@ -98,10 +102,12 @@ pub fn table(dashboard: &Dashboard, incidents: &[&Incident]) -> Markup {
 
 /// Its id, state and age, and its issue.
 pub fn standing(dashboard: &Dashboard, incident: &Incident) -> Line {
-    let after = if incident.state.is_open() { "for" } else { "after" };
-    let (state, lasted) = (incident.state, lasted(dashboard, incident));
-    let mut line =
-        Line::from("Incident ").code(&incident.id).text(format!(", {state} {after} {lasted}"));
+    let lasted = lasted(dashboard, incident);
+    let mut line = Line::from("Incident ").code(&incident.id).text(match incident.state {
+        IncidentState::Open => format!(", open for {lasted}"),
+        IncidentState::PartlyRecovered => format!(", open for {lasted}, partly recovered"),
+        state => format!(", {state} after {lasted}"),
+    });
     if dashboard.has_many_testbeds() {
         line = line.text(", on ").code(&incident.first_bad.testbed);
     }

@@ -1,6 +1,6 @@
 //! The map of models and configs, coloured by verdict and change.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -8,52 +8,69 @@ use maud::{Markup, html};
 use super::dashboard::Dashboard;
 use super::model;
 use crate::model::dimension::CONCURRENCY;
-use crate::report::figures::{change, time};
+use crate::report::Line;
+use crate::report::figures::{change, count, time};
 use crate::report::judged::loss_pct;
 use crate::report::plots::series::{Curves, Series};
-use crate::report::plots::tracks::{Judged, STALE_AFTER, Sweep};
+use crate::report::plots::tracks::{Judged, Sweep};
 use crate::stats::Verdict;
 
 /// A change of this many percent or more is filled in solid.
 const SEVERE_PCT: f64 = 15.0;
 
 pub fn of(dashboard: &Dashboard) -> Markup {
-    let rows = worst_first(dashboard)
-        .into_iter()
-        .map(|sweep| (sweep, Curves::of(sweep.current().map(|it| it.judged))));
-    let (retired, rows): (Vec<_>, Vec<_>) = rows.partition(|(_, curves)| curves.series.is_empty());
-    // Every model gets a place for each concurrency of a shape, so that the columns line up.
-    let mut columns: BTreeMap<&str, BTreeSet<Option<i64>>> = BTreeMap::new();
-    for (_, curves) in rows.iter().filter(|(_, curves)| curves.along == Some(CONCURRENCY)) {
-        for series in &curves.series {
-            columns
-                .entry(&series.name)
-                .or_default()
-                .extend(series.configs.iter().map(|it| curves.position(it)));
-        }
-    }
+    // Configs come and go, and imported history never retires one. What went quietly is folded away.
+    let has_lapsed =
+        |result: &Judged| dashboard.is_stale(result) && result.judged.verdict > Verdict::Missing;
+    let lapsed = dashboard.sweeps.iter().flat_map(Sweep::current).filter(has_lapsed).count();
+    let retired = dashboard.sweeps.iter().filter(|sweep| sweep.current().next().is_none());
+    let retired =
+        retired.map(|it| Line::default().link(dashboard.name_of(it), model::page_name(it)));
+    let retired = Line::joined(retired, ", ");
     html! {
         p.key {
             @for verdict in [Verdict::Regressed, Verdict::Suspect, Verdict::Improved, Verdict::Failed, Verdict::Missing] {
                 span class={ "tone " (verdict) } { (sign(verdict)) " " (verdict) } " "
             }
-            "Each cell is a config's newest change against its baseline. A dashed one is over a week old."
+            "A cell is a config's newest change against its baseline. A dashed one is over a week old."
         }
+        (rows(dashboard, |result| !has_lapsed(result)))
+        @if lapsed > 0 {
+            details data-group {
+                summary { (count(lapsed, "more config")) ", not measured for over a week" }
+                (rows(dashboard, has_lapsed))
+            }
+        }
+        @if !retired.0.is_empty() { p.key { "Retired: " (retired) } }
+    }
+}
+
+fn rows<'a>(dashboard: &Dashboard<'a>, keep: impl Fn(&Judged) -> bool) -> Markup {
+    let curves = |sweep: &Sweep<'a>| Curves::of(sweep.current().filter(&keep).map(|it| it.judged));
+    let rows = worst_first(dashboard).into_iter().map(|sweep| (sweep, curves(sweep)));
+    let rows = rows.filter(|(_, curves)| !curves.series.is_empty()).collect_vec();
+    // A model keeps a place for each concurrency that most have of a shape, so that columns line up.
+    let serving = rows.iter().map(|(_, curves)| curves).filter(|it| it.along == Some(CONCURRENCY));
+    let places = serving.flat_map(|curves| {
+        curves.series.iter().flat_map(move |series| {
+            series.configs.iter().map(move |it| (&series.name, curves.position(it)))
+        })
+    });
+    let common = places.counts().into_iter().filter(|(_, models)| 2 * models >= rows.len());
+    let columns = common.map(|(place, _)| place).into_group_map();
+    html! {
         .map.card data-group {
             @for (sweep, curves) in &rows {
-                @let (name, href) = (dashboard.name_of(sweep), model::page_name(sweep));
+                @let name = dashboard.name_of(sweep);
                 .row data-group data-scope=(name) {
-                    a.name href=(href) { (name) }
+                    a.name href=(model::page_name(sweep)) { (name) }
                     div {
                         @for series in &curves.series {
-                            (strip(dashboard, sweep, curves, series, columns.get(&*series.name)))
+                            (strip(dashboard, sweep, curves, series, columns.get(&series.name)))
                         }
                     }
                 }
             }
-        }
-        @if !retired.is_empty() {
-            p.key { "Retired: " @for (sweep, _) in retired { a href=(model::page_name(sweep)) { (dashboard.name_of(sweep)) } " " } }
         }
     }
 }
@@ -87,7 +104,7 @@ fn strip(
     sweep: &Sweep,
     curves: &Curves,
     series: &Series,
-    columns: Option<&BTreeSet<Option<i64>>>,
+    columns: Option<&Vec<Option<i64>>>,
 ) -> Markup {
     let cells = BTreeMap::from_iter(series.configs.iter().map(|it| (curves.position(it), *it)));
     let places = columns.into_iter().flatten().chain(cells.keys()).sorted().dedup();
@@ -109,27 +126,24 @@ fn strip(
     }
 }
 
-fn cell(
-    dashboard: &Dashboard,
-    sweep: &Sweep,
-    Judged { run, judged }: Judged,
-    label: Option<String>,
-) -> Markup {
+fn cell(dashboard: &Dashboard, sweep: &Sweep, result: Judged, label: Option<String>) -> Markup {
+    let Judged { run, judged } = result;
     let verdict = judged.verdict;
-    let pct = judged.telling().and_then(|(_, figures)| figures.change_pct);
-    let classes = [
-        (loss_pct(judged).is_some_and(|loss| loss.abs() >= SEVERE_PCT), " severe"),
-        (dashboard.newest.timestamp - run.timestamp > STALE_AFTER, " stale"),
-    ];
-    let classes = classes.iter().filter(|(applies, _)| *applies).map(|(_, class)| class).join("");
+    let is_severe = loss_pct(judged).is_some_and(|loss| loss.abs() >= SEVERE_PCT);
     let title =
         format!("{}: {verdict}, {}\n{}", judged.config, time(run.timestamp), judged.explanation());
+    let other_metric = judged.tripped.filter(|metric| Some(metric) != sweep.metrics.first());
     html! {
-        a class={ "cell " (verdict) (classes) } href=(model::address_of(sweep, judged)) title=(title)
-            data-name={ (judged.config) " " (verdict) } {
+        a.cell.(verdict).severe[is_severe].stale[dashboard.is_stale(&result)]
+            href=(model::address_of(sweep, judged)) title=(title) data-name={ (judged.config) " " (verdict) } {
             small { (label.unwrap_or_default()) }
             @if !matches!(verdict, Verdict::Ok | Verdict::New) { i { (sign(verdict)) } }
-            @match pct { Some(pct) => (change(pct)), None => (verdict) }
+            @match judged.telling().and_then(|(_, figures)| figures.change_pct) {
+                Some(pct) if pct.abs() >= 9.95 => (format!("{pct:+.0}%")),
+                Some(pct) => (change(pct)),
+                None => (verdict),
+            }
+            @if let Some(metric) = other_metric { small { (metric) } }
         }
     }
 }

@@ -6,6 +6,7 @@ use maud::{Markup, html};
 use super::dashboard::{Dashboard, INCIDENTS, OVERVIEW, Page, RECENT};
 use super::sheet::{self, Sheet};
 use super::{incidents, map, model};
+use crate::model::{Metric, Role};
 use crate::report::figures::count;
 use crate::report::plots::tracks::Sweep;
 use crate::report::plots::{self, history};
@@ -13,7 +14,7 @@ use crate::report::{incident, judged};
 use crate::stats::{Incident, JudgedConfig, Verdict};
 
 /// These limits keep the page small however much has gone wrong.
-const MOST_CARDS: usize = 4;
+const MOST_CARDS: usize = 3;
 const MOST_TRENDS: usize = 36;
 const MOST_ENDED: usize = 8;
 
@@ -23,13 +24,22 @@ pub fn page(dashboard: &Dashboard) -> Page {
     open.sort_by(|a, b| harm(b).total_cmp(&harm(a)));
     let current =
         dashboard.sweeps.iter().flat_map(Sweep::current).map(|it| it.judged).collect_vec();
+    let stale = dashboard
+        .sweeps
+        .iter()
+        .flat_map(Sweep::current)
+        .filter(|it| dashboard.is_stale(it))
+        .count();
     let (tone, answer) = answer(&open, &current);
     let (carded, listed) = open.split_at(open.len().min(MOST_CARDS));
     dashboard.page(OVERVIEW, &answer, |sheet| {
         html! {
             section class={ "card status " (tone) } {
                 h1 { span aria-hidden="true" { (map::sign(tone)) " " } (answer) }
-                p { "Newest results of " (judged::tally(current.iter().copied())) "." }
+                p {
+                    "Newest results of " (judged::tally(current.iter().copied())) "."
+                    @if stale > 0 { " Over a week old: " (stale) "." }
+                }
                 p.key {
                     "Last run " span data-age=(dashboard.newest.timestamp.to_rfc3339()) {} "at "
                     (incident::run_line(dashboard.newest))
@@ -37,11 +47,11 @@ pub fn page(dashboard: &Dashboard) -> Page {
             }
             @if !open.is_empty() {
                 h2 { "Open incidents" }
-                @for incident in carded { (card(dashboard, sheet, incident)) }
+                .incidents { @for incident in carded { (card(dashboard, sheet, incident)) } }
                 (incidents::table(dashboard, listed))
             }
             h2 { "Every config" }
-            (sheet::filter("regressed, or part of a name", html! {
+            (sheet::filter("a name or verdict", html! {
                 label { input #problems type="checkbox"; " Only problems" }
             }))
             (map::of(dashboard))
@@ -71,12 +81,13 @@ fn answer(open: &[&Incident], current: &[&JudgedConfig]) -> (Verdict, String) {
     }
 }
 
-/// The sum of its losses, in which a config with no result is wholly lost.
+/// The sum of its losses of speed. No result at all is a whole loss, and a latency a small one.
 fn harm(incident: &Incident) -> f64 {
-    incident::configs(incident)
-        .into_iter()
-        .map(|it| judged::loss_pct(it).unwrap_or(100.0).min(100.0))
-        .sum()
+    let loss = |judged: &JudgedConfig| match judged.tripped.map(Metric::role) {
+        Some(Role::Latency | Role::Context) => 1.0,
+        _ => judged::loss_pct(judged).map_or(100.0, |pct| pct.clamp(1.0, 100.0)),
+    };
+    incident::configs(incident).into_iter().map(loss).sum()
 }
 
 fn card(dashboard: &Dashboard, sheet: &mut Sheet, incident: &Incident) -> Markup {
@@ -86,11 +97,13 @@ fn card(dashboard: &Dashboard, sheet: &mut Sheet, incident: &Incident) -> Markup
             div {
                 h3 { a href=(href) { (incident::headline(incident)) } }
                 p.key { (incidents::standing(dashboard, incident)) }
-                ul { @for fact in incident::facts(incident) { li { (fact) } } }
-                p { a href=(href) { "Configs, plots and what to do" } }
             }
             @if let Some((_, chart)) = plots::incident_histories(incident, &dashboard.sweeps).next() {
                 figure { figcaption { (chart.title) } (sheet.plot(&chart)) }
+            }
+            div {
+                ul { @for fact in incident::facts(incident) { li { (fact) } } }
+                p { a href=(href) { "Configs, plots and what to do" } }
             }
         }
     }

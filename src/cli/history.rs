@@ -18,7 +18,7 @@ pub fn replay(store: &Store) -> Result<Replay> {
 pub fn judge(runs: &[Run], ledger: &[Entry]) -> Judge {
     let mut judge = Judge::new(ledger);
     for run in runs {
-        judge.observe(run);
+        judge.learn(run);
     }
     judge
 }

@@ -67,7 +67,7 @@ impl Verdicts {
                 || run.configs.iter().any(|judged| judged.incident.as_ref() == Some(&incident.id))
         });
         if standing == Standing::Recorded {
-            runs[at + 1..].iter().for_each(|later| drop(judge.observe(later)));
+            runs[at + 1..].iter().for_each(|later| judge.learn(later));
             store.append(&judge.unrecorded(Utc::now()))?;
         }
 

@@ -12,10 +12,10 @@ use super::container::Mount;
 use super::gpu::Lease;
 use super::launcher::{Job, Launcher};
 use super::process::Process;
-use super::{Server, Tracing, host, install};
+use super::{Server, Tracing, host, install, tracing};
 use crate::load::Target;
 use crate::model::{Facts, fact};
-use crate::suite::{Backend, EngineKind, HubModel, Variant, Word};
+use crate::suite::{Backend, EngineKind, HubModel, Profiler, Variant, Word};
 
 /// A benchmark program prints a few lines for one config.
 const PRINTED_LIMIT: u64 = 16 << 20;
@@ -93,9 +93,13 @@ impl Engine {
         self.launcher.spec.args.as_ref().map_or(&[], |args| &args.0)
     }
 
+    pub fn profiler(&self) -> Option<Profiler> {
+        tracing::profiler(&self.launcher.spec)
+    }
+
     /// Makes room for a profiled start. `None` where the engine has no profiler.
     pub fn tracing(&self) -> Result<Option<Tracing>> {
-        Tracing::new(&self.launcher)
+        self.profiler().map(|profiler| Tracing::new(profiler, &self.launcher)).transpose()
     }
 
     fn program(&self) -> PathBuf {

@@ -4,19 +4,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use humantime::format_duration;
-use reqwest::StatusCode;
+use reqwest::RequestBuilder;
 use tokio::time::{sleep, timeout};
 
 use super::claim::pause;
 use super::process::Process;
-use crate::load::{Client, Target};
+use crate::load::{Client, Target, Unready};
 use crate::model::{Failure, Measurement, Serving};
 
 pub const GRACE: Duration = Duration::from_secs(5);
 /// Writing a trace of gigabytes takes minutes.
 pub const EXPORT_TIMEOUT: Duration = Duration::from_secs(600);
-/// A first request can outlast the stall timeout while kernels compile.
-const FIRST_TRIES: u32 = 3;
 
 pub struct Server {
     target: Target,
@@ -37,10 +35,11 @@ impl Server {
         limit: Duration,
     ) -> Result<Self> {
         let ready = async {
-            timeout(limit, first_completion(port, &target)).await.unwrap_or_else(|_| {
+            let mut last = format!("nothing listens on port {port}");
+            timeout(limit, first_completion(port, &target, &mut last)).await.unwrap_or_else(|_| {
+                let limit = format_duration(limit);
                 Err(Failure::new(format!(
-                    "the engine had answered no completion on port {port} after {} (`engine.start_timeout`)",
-                    format_duration(limit)
+                    "the engine was not ready within {limit} (`engine.start_timeout`): {last}"
                 )))
             })
         };
@@ -65,7 +64,11 @@ impl Server {
 
     /// Calls one of the profiler's routes.
     pub async fn post(&self, route: &str) -> Result<()> {
-        let status = post(&self.target, route).timeout(EXPORT_TIMEOUT).send().await?.status();
+        // The server is one that perfhound started, on loopback.
+        let client = reqwest::Client::builder().no_proxy().timeout(EXPORT_TIMEOUT).build()?;
+        let request = client.post(format!("{}{route}", self.target.url));
+        let request = self.target.api_key.iter().fold(request, RequestBuilder::bearer_auth);
+        let status = request.send().await?.status();
         ensure!(status.is_success(), "the engine answered `POST {route}` with HTTP {status}");
         Ok(())
     }
@@ -77,40 +80,32 @@ impl Server {
     }
 }
 
-async fn first_completion(port: u16, target: &Target) -> Result<Client, Failure> {
+/// Tries until it works, leaving in `last` why it has not so far.
+async fn first_completion(
+    port: u16,
+    target: &Target,
+    last: &mut String,
+) -> Result<Client, Failure> {
     let start = Instant::now();
     while tokio::net::TcpStream::connect(("127.0.0.1", port)).await.is_err() {
         sleep(pause(start)).await;
     }
-    for _ in 1..FIRST_TRIES {
-        if let Ok(client) = Client::connect(target.clone()).await {
-            return Ok(client);
+    *last = "it listens, but does not answer".into();
+    let mut first_error = None;
+    loop {
+        let Unready { failure, lasting } = match Client::try_connect(target.clone()).await {
+            Ok(client) => return Ok(client),
+            Err(unready) => unready,
+        };
+        // Engines say 503 for as long as they load. Other errors get as long as a stall would.
+        let loading = failure.cause.contains("HTTP 503");
+        if lasting
+            || !loading
+                && first_error.get_or_insert_with(Instant::now).elapsed() > target.stall_timeout
+        {
+            return Err(failure);
         }
-        while is_loading(target).await {
-            sleep(pause(start).max(Duration::from_millis(10))).await;
-        }
-    }
-    Client::connect(target.clone()).await
-}
-
-/// Some engines listen first, and turn requests away until their model is loaded.
-async fn is_loading(target: &Target) -> bool {
-    let body = serde_json::json!({"prompt": "Hello", "max_tokens": 1});
-    match post(target, "/v1/completions").json(&body).timeout(target.stall_timeout).send().await {
-        Ok(reply) => {
-            matches!(reply.status(), StatusCode::SERVICE_UNAVAILABLE | StatusCode::BAD_GATEWAY)
-        }
-        Err(error) => error.is_connect(),
-    }
-}
-
-/// Only for servers that perfhound started, which are on loopback and need no certificates.
-fn post(target: &Target, route: &str) -> reqwest::RequestBuilder {
-    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build();
-    let request =
-        client.expect("a plain client can be built").post(format!("{}{route}", target.url));
-    match &target.api_key {
-        Some(key) => request.bearer_auth(key),
-        None => request,
+        *last = failure.cause;
+        sleep(pause(start).max(Duration::from_millis(10))).await;
     }
 }

@@ -18,19 +18,10 @@ pub struct Tracing {
 }
 
 impl Tracing {
-    pub(super) fn new(launcher: &Launcher) -> Result<Option<Self>> {
-        let Launcher { spec, slug, .. } = launcher;
-        let profiler = spec.profile.clone().or_else(|| llama_profiler(spec));
-        let Some(profiler) = profiler.filter(|it| *it != Profiler::default() && spec.url.is_none())
-        else {
-            return Ok(None);
-        };
-        let (folder, ()) = launcher.fresh(
-            "traces",
-            |number| format!("{slug}-{number}"),
-            |path| fs::create_dir(path),
-        )?;
-        Ok(Some(Self { profiler, folder }))
+    pub(super) fn new(profiler: Profiler, launcher: &Launcher) -> Result<Self> {
+        let name = |number| format!("{}-{number}", launcher.slug);
+        let (folder, ()) = launcher.fresh("traces", name, |path| fs::create_dir(path))?;
+        Ok(Self { profiler, folder })
     }
 
     pub(super) fn apply(&self, job: &mut Job) {
@@ -55,6 +46,12 @@ impl Tracing {
         }
         Ok(())
     }
+}
+
+/// An attached server has none, as its traces would land on a machine that may not be this one.
+pub fn profiler(spec: &EngineSpec) -> Option<Profiler> {
+    let profiler = spec.profile.clone().or_else(|| llama_profiler(spec));
+    profiler.filter(|profiler| *profiler != Profiler::default() && spec.url.is_none())
 }
 
 /// llama.cpp's profiler depends on its backend, and on a CPU there is none.

@@ -15,21 +15,15 @@ use crate::engine::host;
 use crate::suite::{HubFile, HubModel};
 
 #[derive(Deserialize)]
-struct Listing {
-    /// The commit.
-    sha: String,
-    siblings: Vec<Entry>,
-}
-
-#[derive(Deserialize)]
 struct Entry {
-    rfilename: String,
+    path: String,
     lfs: Option<Stored>,
 }
 
 #[derive(Deserialize)]
 struct Stored {
-    sha256: String,
+    /// The SHA-256 sum.
+    oid: String,
 }
 
 pub fn url(path: &str) -> String {
@@ -45,19 +39,19 @@ pub async fn install(model: &HubModel<'_>, token: Option<&str>) -> Result<PathBu
         format!("{}-{:08x}", host::slug(&model.to_string()), u32::from_be_bytes([a, b, c, d]));
     let folder = cache::once("models", &name, async |site| {
         let trouble = || format!("cannot look up {repository} on Hugging Face");
-        let listing = url(&format!("api/models/{repository}/revision/{revision}?blobs=true"));
+        let listing = url(&format!("api/models/{repository}/tree/{revision}?recursive=true"));
         let reply = download::get(&listing, token)?.send().await.with_context(trouble)?;
         ensure!(
             !matches!(reply.status().as_u16(), 401 | 403 | 404),
             "Hugging Face has no model {repository} at `{revision}`, or it needs an HF_TOKEN (HTTP {})",
             reply.status()
         );
-        let listing: Listing = reply.error_for_status().with_context(trouble)?.json().await.with_context(trouble)?;
+        let listing = reply.error_for_status().with_context(trouble)?.json().await.with_context(trouble)?;
         let mut parts = Vec::new();
-        for Entry { rfilename, lfs } in choose(listing.siblings, model)? {
-            let sha256 = lfs.with_context(|| format!("{rfilename} has no SHA-256 sum to verify it by"))?.sha256;
-            let url = url(&format!("{repository}/resolve/{}/{rfilename}", listing.sha));
-            parts.push((download::fetch(&url, token, &sha256, &site.downloads).await?, rfilename));
+        for Entry { path, lfs } in choose(listing, model)? {
+            let sha256 = lfs.with_context(|| format!("{path} has no SHA-256 sum to verify it by"))?.oid;
+            let url = url(&format!("{repository}/resolve/{revision}/{path}"));
+            parts.push((download::fetch(&url, token, &sha256, &site.downloads).await?, path));
         }
         for (file, path) in parts {
             fs::rename(file, site.staging.join(Path::new(&path).file_name().unwrap_or_default()))?;
@@ -72,13 +66,12 @@ pub async fn install(model: &HubModel<'_>, token: Option<&str>) -> Result<PathBu
 
 /// The one model that the name stands for, in all its parts.
 fn choose(entries: Vec<Entry>, model: &HubModel) -> Result<Vec<Entry>> {
-    let is_model =
-        |entry: &Entry| entry.rfilename.ends_with(".gguf") && !entry.rfilename.contains("mmproj");
+    let is_model = |entry: &Entry| entry.path.ends_with(".gguf") && !entry.path.contains("mmproj");
     let mut models =
-        entries.into_iter().filter(is_model).into_group_map_by(|entry| stem(&entry.rfilename));
+        entries.into_iter().filter(is_model).into_group_map_by(|entry| stem(&entry.path));
     let all = models
         .values()
-        .filter_map(|parts| parts.iter().map(|part| part.rfilename.clone()).min())
+        .filter_map(|parts| parts.iter().map(|part| part.path.clone()).min())
         .sorted()
         .join(", ");
     models.retain(|name, _| match model.file {

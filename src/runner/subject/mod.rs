@@ -1,5 +1,7 @@
 //! A variant made ready to measure, whatever its engine and workload.
 
+mod tool;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -62,6 +64,11 @@ impl Subject {
         Ok(Session { engine: self.engine.clone(), secrets: self.secrets.clone(), server })
     }
 
+    /// Whether `profile` would start the engine.
+    pub fn can_profile(&self) -> bool {
+        self.engine.profiler().is_some()
+    }
+
     /// A short profiled pass on an engine start of its own. `None` where the engine has no profiler.
     pub async fn profile(&self, point: &Point) -> Result<Option<Profile>, Failure> {
         self.try_profile(point).await.map_err(|error| failure(error, &self.secrets))
@@ -71,7 +78,7 @@ impl Subject {
         let Some(tracing) = self.engine.tracing()? else { return Ok(None) };
         match &point.workload {
             Workload::Serving(load) => self.trace_server(load, &tracing).await?,
-            Workload::Tool(_) => bail!("benchmark programs cannot be run yet"),
+            Workload::Tool(call) => drop(tool::measure(&self.engine, call, Some(&tracing)).await?),
         }
         let out = std::path::absolute(&self.out)?;
         let files =
@@ -86,7 +93,9 @@ impl Subject {
                 tracing.folder.display()
             );
         }
-        Ok(Some(Profile { table: profile::read(&tracing.folder)?, traces }))
+        // Reading gigabytes must not keep the runtime from hearing Ctrl-C.
+        let table = tokio::task::spawn_blocking(move || profile::read(&tracing.folder)).await??;
+        Ok(Some(Profile { table: profile::trimmed(table), traces }))
     }
 
     /// One wave of requests with a few steps of decoding, as traces grow by megabytes a step.
@@ -126,7 +135,11 @@ impl Session {
                 let every_gap = point.gates.iter().any(|gate| gate.metric.name().contains("_itl_"));
                 Ok(server.measure(load, every_gap).await?)
             }
-            Workload::Tool(_) => bail!("benchmark programs cannot be run yet"),
+            Workload::Tool(call) => {
+                // An idle server would still hold the GPU's memory.
+                self.stop_server().await;
+                tool::measure(&self.engine, call, None).await
+            }
         }
     }
 

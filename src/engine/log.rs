@@ -15,7 +15,7 @@ use super::Secrets;
 
 const MIB: usize = 1 << 20;
 /// Past this, a log file gets only the end of the output.
-const FILE_LIMIT: usize = 64 * MIB;
+const FILE_LIMIT: usize = 32 * MIB;
 /// Far more than a logged prompt of a million tokens.
 const LINE_LIMIT: usize = 16 * MIB;
 const FLOOD_PER_MINUTE: usize = 256 * MIB;

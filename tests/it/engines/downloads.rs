@@ -79,10 +79,7 @@ impl Mirror {
     fn run(&self, sandbox: &Sandbox) -> Command {
         let mut command = run_command(sandbox);
         command.env("PERFHOUND_LLAMA_RELEASES", &self.url).env("HF_ENDPOINT", &self.url);
-        command
-            .env("GITHUB_TOKEN", "for-github-only")
-            .env("HF_TOKEN", "for-the-hub")
-            .arg("--no-record");
+        command.env("GITHUB_TOKEN", "for-github-only").env("HF_TOKEN", "for-the-hub");
         command
     }
 }
@@ -131,8 +128,9 @@ fn the_rocm_release_is_downloaded_once_even_by_two_runs_at_once() {
     let runs = [&first, &second]
         .map(|sandbox| spawn(mirror.run(sandbox).env("XDG_CACHE_HOME", first.path("cache"))));
     for run in runs {
-        Finished::from(run.wait_with_output().unwrap()).exits(0).says("b9222 (rocm)");
+        Finished::from(run.wait_with_output().unwrap()).exits(0);
     }
+    assert_has(&contents(&second, "baselines"), "b9222 (rocm)");
     assert_eq!((mirror.requests("/tags/"), mirror.requests(".tar.gz")), (1, 1));
     assert_eq!(mirror.requests("authorization"), 0);
 }

@@ -122,7 +122,7 @@ impl Args {
         let mut reading = results::read(paths, &self.given.to_given())?;
         let testbed = self.testbed.as_deref().unwrap_or("default");
         let runs: Vec<Run> =
-            reading.merged()?.into_iter().map(|batch| dated(batch, testbed)).try_collect()?;
+            reading.merged()?.into_iter().map(|batch| dated(batch, testbed, stored)).try_collect()?;
         let last = runs.last().cloned().context("there is no result to judge")?;
         let mut fresh = results::unrecorded(runs, stored, &mut reading.remarks);
         reading.remarks.lines().iter().for_each(note);
@@ -166,8 +166,9 @@ fn as_planned(mut results: Vec<ConfigResult>, planned: &[ConfigResult]) -> Vec<C
     results
 }
 
-/// Results that do not say when, or of what, are of now and of the current folder's commit.
-fn dated(mut batch: Batch, testbed: &str) -> Result<Run> {
+/// Results that do not say of what commit are of the current folder's. Those that do not say when
+/// are of now, unless the store has those very figures for that commit.
+fn dated(mut batch: Batch, testbed: &str, stored: &[Run]) -> Result<Run> {
     if batch.is_history {
         return batch.into_run(testbed);
     }
@@ -177,7 +178,8 @@ fn dated(mut batch: Batch, testbed: &str) -> Result<Run> {
     batch.timestamp.get_or_insert(here.timestamp);
     let mut run = batch.into_run(testbed)?;
     if undated {
-        (run.info.id, run.info.timestamp) = (here.id, here.timestamp);
+        let known = stored.iter().rfind(|stored| holds(stored, &run)).map_or(&here, |known| &known.info);
+        (run.info.id, run.info.timestamp) = (known.id.clone(), known.timestamp);
     }
     (run.info.subject, run.info.url) = (here.subject, here.url);
     Ok(run)
@@ -191,5 +193,5 @@ fn holds(stored: &Run, run: &Run) -> bool {
             .iter()
             .any(|old| old.config == result.config && old.outcome.measurements().last() == taken)
     };
-    stored.info.testbed == run.info.testbed && run.results.iter().all(has)
+    stored.info.testbed == run.info.testbed && stored.info.commit == run.info.commit && run.results.iter().all(has)
 }

@@ -1,5 +1,6 @@
 //! One run judged against the store, and its report: the end of both `run` and `check`.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -10,7 +11,7 @@ use super::output::Output;
 use super::{Exit, history, shared};
 use crate::model::Run;
 use crate::report::{self, Block, Document, figures, kernels, site};
-use crate::stats::{Incident, JudgedRun};
+use crate::stats::{Incident, IncidentState, JudgedRun, Verdict};
 use crate::store::Store;
 
 /// How many earlier runs a report's sparklines and plots go back.
@@ -59,13 +60,14 @@ impl Verdicts {
         let (unseen, shown) = runs[..at].split_at(at.saturating_sub(RUNS_SHOWN));
         let mut judge = history::judge(unseen, &store.ledger()?);
         let past: Vec<_> = shown.iter().map(|run| judge.observe(run)).collect();
-        let run = judge.observe(&runs[at]);
+        let mut run = judge.observe(&runs[at]);
         let mut incidents = judge.incidents();
         incidents.retain(|incident| {
             let ended_now = incident.ended.as_ref().is_some_and(|ended| ended.id == run.info.id);
             ended_now
                 || run.configs.iter().any(|judged| judged.incident.as_ref() == Some(&incident.id))
         });
+        clear_accepted(&mut run, &incidents);
         if standing == Standing::Recorded {
             runs[at + 1..].iter().for_each(|later| judge.learn(later));
             store.append(&judge.unrecorded(Utc::now()))?;
@@ -105,5 +107,18 @@ impl Verdicts {
             )
         });
         exit.unless(delivered)
+    }
+}
+
+/// A regression that a person has accepted since is no longer something wrong.
+fn clear_accepted(run: &mut JudgedRun, incidents: &[Incident]) {
+    let listed = incidents.iter().flat_map(|incident| &incident.configs);
+    let accepted: HashSet<_> = listed.filter(|listed| listed.state == IncidentState::Accepted).map(|listed| (&listed.judged.config, &listed.judged.incident)).collect();
+    for judged in &mut run.configs {
+        let gated = judged.gates.iter().any(|gate| gate.gate.enforce && !gate.passed);
+        if judged.verdict == Verdict::Regressed && !gated && accepted.contains(&(&judged.config, &judged.incident)) {
+            (judged.verdict, judged.tripped) = (Verdict::Ok, None);
+            judged.notes = vec!["its loss has been accepted".to_owned()];
+        }
     }
 }

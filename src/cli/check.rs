@@ -121,8 +121,11 @@ impl Args {
     fn foreign(&self, paths: &[PathBuf], stored: &[Run]) -> Result<Vec<Run>> {
         let mut reading = results::read(paths, &self.given.to_given())?;
         let testbed = self.testbed.as_deref().unwrap_or("default");
-        let runs: Vec<Run> =
-            reading.merged()?.into_iter().map(|batch| dated(batch, testbed, stored)).try_collect()?;
+        let runs: Vec<Run> = reading
+            .merged()?
+            .into_iter()
+            .map(|batch| dated(batch, testbed, stored))
+            .try_collect()?;
         let last = runs.last().cloned().context("there is no result to judge")?;
         let mut fresh = results::unrecorded(runs, stored, &mut reading.remarks);
         reading.remarks.lines().iter().for_each(note);
@@ -178,7 +181,8 @@ fn dated(mut batch: Batch, testbed: &str, stored: &[Run]) -> Result<Run> {
     batch.timestamp.get_or_insert(here.timestamp);
     let mut run = batch.into_run(testbed)?;
     if undated {
-        let known = stored.iter().rfind(|stored| holds(stored, &run)).map_or(&here, |known| &known.info);
+        let known =
+            stored.iter().rfind(|stored| holds(stored, &run)).map_or(&here, |known| &known.info);
         (run.info.id, run.info.timestamp) = (known.id.clone(), known.timestamp);
     }
     (run.info.subject, run.info.url) = (here.subject, here.url);
@@ -193,5 +197,7 @@ fn holds(stored: &Run, run: &Run) -> bool {
             .iter()
             .any(|old| old.config == result.config && old.outcome.measurements().last() == taken)
     };
-    stored.info.testbed == run.info.testbed && stored.info.commit == run.info.commit && run.results.iter().all(has)
+    stored.info.testbed == run.info.testbed
+        && stored.info.commit == run.info.commit
+        && run.results.iter().all(has)
 }

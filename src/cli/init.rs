@@ -1,10 +1,70 @@
 //! `perfhound init`.
 
+use std::path::PathBuf;
+
+use anyhow::Result;
+
 use super::Exit;
+use super::output::{note, write};
+use crate::store::write_whole;
 
+/// Where the workflows look for the suite.
+const SUITE: &str = "perf/suite.yaml";
+
+macro_rules! workflow {
+    ($name:literal) => {
+        (concat!(".github/workflows/", $name), include_str!(concat!("../../workflows/", $name)))
+    };
+}
+
+const WORKFLOWS: [(&str, &str); 3] = [
+    workflow!("perfhound-nightly.yml"),
+    workflow!("perfhound-rerun.yml"),
+    workflow!("perfhound-bot.yml"),
+];
+
+/// Write a starter suite and the GitHub workflows into a repository
+///
+/// Files that exist already are left as they are.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  perfhound init && perfhound run perf/suite.yaml")]
+pub struct Args {
+    /// The repository's folder
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+    /// Which suite to start from
+    #[arg(long, value_enum, default_value_t)]
+    suite: Starter,
+}
 
-pub fn run(_args: Args) -> anyhow::Result<Exit> {
-    todo!()
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Starter {
+    /// A small model on the bundled llama.cpp, for any Linux machine
+    #[default]
+    Quickstart,
+    /// ATOM's nightly on MI355X
+    Atom,
+    /// llama-bench on the bundled llama.cpp
+    LlamaBench,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let suite = match args.suite {
+        Starter::Quickstart => include_str!("../../suites/quickstart.yaml"),
+        Starter::Atom => include_str!("../../suites/atom-mi355x.yaml"),
+        Starter::LlamaBench => include_str!("../../suites/llama-bench.yaml"),
+    };
+    for (name, content) in [(SUITE, suite)].into_iter().chain(WORKFLOWS) {
+        let path = args.folder.join(name);
+        if path.exists() {
+            write(&format!("kept  {name}\n"))?;
+        } else {
+            write_whole(&path, content)?;
+            write(&format!("wrote {name}\n"))?;
+        }
+    }
+    note(format_args!(
+        "Try it with `perfhound run {SUITE}`. The top of each workflow says what to fill in."
+    ));
+    Ok(Exit::Fine)
 }

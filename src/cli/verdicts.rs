@@ -113,10 +113,16 @@ impl Verdicts {
 /// A regression that a person has accepted since is no longer something wrong.
 fn clear_accepted(run: &mut JudgedRun, incidents: &[Incident]) {
     let listed = incidents.iter().flat_map(|incident| &incident.configs);
-    let accepted: HashSet<_> = listed.filter(|listed| listed.state == IncidentState::Accepted).map(|listed| (&listed.judged.config, &listed.judged.incident)).collect();
+    let accepted: HashSet<_> = listed
+        .filter(|listed| listed.state == IncidentState::Accepted)
+        .map(|listed| (&listed.judged.config, &listed.judged.incident))
+        .collect();
     for judged in &mut run.configs {
         let gated = judged.gates.iter().any(|gate| gate.gate.enforce && !gate.passed);
-        if judged.verdict == Verdict::Regressed && !gated && accepted.contains(&(&judged.config, &judged.incident)) {
+        if judged.verdict == Verdict::Regressed
+            && !gated
+            && accepted.contains(&(&judged.config, &judged.incident))
+        {
             (judged.verdict, judged.tripped) = (Verdict::Ok, None);
             judged.notes = vec!["its loss has been accepted".to_owned()];
         }

@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::{Step, Sweep};
 use crate::model::{Config, ConfigResult, KeptProfile, Run};
+use crate::runner::subject::Subject;
 use crate::runner::tables;
 use crate::stats::{Judge, JudgedConfig, Verdict};
 use crate::suite::{Point, Variant};
@@ -40,6 +41,9 @@ impl<'a> Sweep<'a> {
 
     /// A profile is an extra, so a failure to take one is only told.
     async fn take(&mut self, variant: &'a Variant, point: &Point, good: bool) -> Result<()> {
+        if !self.subject(variant).await.is_ok_and(Subject::can_profile) {
+            return Ok(());
+        }
         (self.tell)(Step::Profiling(&point.config));
         match (
             self.subject(variant).await?.profile(point).await,

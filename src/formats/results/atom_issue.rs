@@ -24,7 +24,7 @@ pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
             _ => r"\S+",
         },
     };
-    let mut sides = [Batch::side(), Batch::side()];
+    let mut sides = SIDES.map(|_| Batch { is_selection: true, ..Batch::side() });
     let setup = Arc::default();
     for table in layout.tables(input.text, remarks) {
         let columns = SIDES.map(|side| {

@@ -15,6 +15,8 @@ pub struct Batch {
     pub is_history: bool,
     /// One side of a table that holds a before and an after.
     pub is_side: bool,
+    /// Holds only the rows that moved.
+    pub is_selection: bool,
     pub commit: Option<String>,
     pub timestamp: Option<DateTime<Utc>>,
     pub origin: Option<Origin>,
@@ -42,10 +44,7 @@ impl Batch {
         let origin = self.origin.unwrap_or(Origin::Import);
         let info = RunInfo::new(timestamp, &tag, &commit, origin, testbed);
         let info = RunInfo { subject: self.subject, url: self.url, ..info };
-        let mut run = Run { info, results: Vec::new() };
-        run.merge(self.results);
-        run.results.sort_by(|a, b| a.config.cmp(&b.config));
-        Ok(run)
+        Ok(Run { info, results: one_for_each_config(self.results) })
     }
 
     /// Refuses a batch that a store could not place, naming all that it lacks at once.
@@ -73,4 +72,13 @@ impl Batch {
         self.origin = self.origin.or(other.origin);
         self.results.extend(other.results);
     }
+}
+
+/// In the order of their configs, with repeats as further measurements.
+pub(super) fn one_for_each_config(results: Vec<ConfigResult>) -> Vec<ConfigResult> {
+    let info = RunInfo::new(DateTime::UNIX_EPOCH, "", "", Origin::Import, "");
+    let mut run = Run { info, results: Vec::new() };
+    run.merge(results);
+    run.results.sort_by(|a, b| a.config.cmp(&b.config));
+    run.results
 }

@@ -63,14 +63,16 @@ impl Reading {
         self.batches.iter().try_for_each(|batch| batch.require(with_commit_and_time))?;
         self.batches.sort_by(|a, b| (a.timestamp, &a.commit).cmp(&(b.timestamp, &b.commit)));
         let (history, loose): (Vec<_>, _) = self.batches.drain(..).partition(|it| it.is_history);
-        let runs = history.into_iter().coalesce(|mut run, batch| {
-            if (run.timestamp, &run.commit) != (batch.timestamp, &batch.commit) {
-                return Err((run, batch));
+        let mut runs: Vec<Batch> = Vec::new();
+        for batch in history {
+            match runs.last_mut() {
+                Some(run) if (run.timestamp, &run.commit) == (batch.timestamp, &batch.commit) => {
+                    run.absorb(batch)
+                }
+                _ => runs.push(batch),
             }
-            run.absorb(batch);
-            Ok(run)
-        });
-        Ok((runs.collect(), loose))
+        }
+        Ok((runs, loose))
     }
 }
 

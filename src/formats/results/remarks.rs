@@ -39,6 +39,15 @@ impl Remarks {
         self.notes.insert(note.into());
     }
 
+    pub(super) fn absorb(&mut self, other: Self) {
+        for (kind, more) in other.skipped {
+            let skipped = self.skipped.entry(kind).or_default();
+            skipped.count += more.count;
+            skipped.names.extend(more.names);
+        }
+        self.notes.extend(other.notes);
+    }
+
     pub fn lines(&self) -> Vec<String> {
         let skipped = self.skipped.iter().map(|(kind, Skipped { count, names })| {
             let shown = names.iter().take(NAMES_SHOWN).join("; ");

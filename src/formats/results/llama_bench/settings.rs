@@ -62,13 +62,17 @@ pub const SETTINGS: &[Setting] = &[
 /// keeps its history when llama-bench gains a field.
 const ALWAYS_KEPT: [&str; 3] = ["fa", "ubatch", "device"];
 
-/// The dimension that a column or a field makes, if any.
-pub fn dimension(heading: &str, text: &str) -> Option<(String, Value)> {
+/// The name of the dimension that a column or a field stands for.
+pub fn name(heading: &str) -> String {
     let name = column_name(heading);
-    let is_named =
-        |it: &&Setting| [it.dimension, it.field].iter().chain(it.headings).contains(&name.as_str());
-    let setting = SETTINGS.iter().find(is_named);
-    let name = setting.map_or(name, |setting| setting.dimension.to_owned());
+    let is_named = |it: &&Setting| it.field == name || it.headings.contains(&name.as_str());
+    SETTINGS.iter().find(is_named).map_or(name, |setting| setting.dimension.to_owned())
+}
+
+/// The dimension that a cell makes, if any.
+pub fn dimension(heading: &str, text: &str) -> Option<(String, Value)> {
+    let name = name(heading);
+    let setting = SETTINGS.iter().find(|setting| setting.dimension == name);
     let text = match (name.as_str(), text.to_lowercase().as_str()) {
         (_, "") => return None,
         (dimension::MODEL, _) => return Some((name, text.into())),

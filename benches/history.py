@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+"""Times perfhound on long histories, and its replay beside Apache Otava.
+
+usage: history.py PERFHOUND [--years 1 10] [--otava HISTORY.csv]
+
+The made-up history has 320 configs a night, each with the 26 metrics that `run` records.
+--otava needs the apache-otava package.
+"""
+
+import argparse
+import csv
+import datetime
+import importlib
+import os
+import random
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+LATENCIES = [
+    f"{statistic}_{latency}_ms"
+    for latency in ("ttft", "tpot", "itl", "e2el")
+    for statistic in ("mean", "median", "p90", "p95", "p99")
+]
+RATES = [
+    "output_throughput",
+    "total_token_throughput",
+    "request_throughput",
+    "output_throughput_per_gpu",
+    "total_token_throughput_per_gpu",
+    "accept_length",
+]
+DIMENSIONS = ["model", "isl", "osl", "concurrency"]
+CONFIGS = [
+    (f"model-{model}", isl, 1024, 4 << level)
+    for model in range(20)
+    for isl in (1024, 8192)
+    for level in range(8)
+]
+
+
+def write_year(path: Path, year: int) -> None:
+    """1% noise, a slow spike in 2% of results, and a five-night loss about once a month."""
+    draw = random.Random(year)
+    slow_until: dict[str, int] = {}
+    with path.open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(
+            ["timestamp", "commit", "engine", *DIMENSIONS, "image", *RATES, *LATENCIES]
+        )
+        for night in range(365):
+            day = datetime.date(2016 + year, 1, 1) + datetime.timedelta(days=night)
+            commit = draw.randbytes(20).hex()
+            if draw.random() < 1 / 30:
+                slow_until[draw.choice(CONFIGS)[0]] = night + 5
+            for config in CONFIGS:
+                speed = draw.gauss(1, 0.01) * (0.8 if draw.random() < 0.02 else 1)
+                speed *= 0.9 if night < slow_until.get(config[0], 0) else 1
+                rates = [90 * config[3] * speed / (1 + n) for n in range(len(RATES))]
+                latencies = [20 * draw.gauss(1, 0.003) / speed for _ in LATENCIES]
+                figures = [f"{figure:.6g}" for figure in rates + latencies]
+                image = f"engine:nightly_{day:%Y%m%d}"
+                table.writerow(
+                    [f"{day}T01:00:00Z", commit, "atom", *config, image, *figures]
+                )
+
+
+def measure(*command: str | Path) -> tuple[float, float]:
+    """Seconds and peak MiB."""
+    began = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in (0, 1):
+        raise SystemExit(f"failed: {command}")
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def mebibytes(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*.*")) / 2**20
+
+
+def size_in_git(store: Path, git_dir: Path) -> float:
+    git = ["git", f"--git-dir={git_dir}", f"--work-tree={store}"]
+    identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
+    for step in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "."], ["gc", "-q"]):
+        subprocess.run([*git, *identity, *step], check=True)
+    return mebibytes(git_dir / "objects")
+
+
+def long_histories(perfhound: Path, years: list[int], scratch: Path) -> None:
+    store, history = scratch / "store", scratch / "year.csv"
+    for year in range(max(years, default=0)):
+        write_year(history, year)
+        seconds, peak = measure(perfhound, "import", history, "--store", store)
+        if year + 1 not in years:
+            continue
+        print(f"{year + 1} year(s): {mebibytes(store):.0f} MiB of files")
+        if year == 0:
+            print(f"  {size_in_git(store, scratch / 'git'):.0f} MiB in git")
+        print(f"  import of the last year: {seconds:.2f} s, {peak:.0f} MiB")
+        for command in (["check"], ["baseline", "show"], ["replay"]):
+            runs = [measure(perfhound, *command, "--store", store) for _ in range(3)]
+            seconds, peak = sorted(runs)[1]
+            print(f"  {' '.join(command)}: {seconds:.2f} s, {peak:.0f} MiB")
+
+
+def beside_otava(perfhound: Path, history: Path, scratch: Path) -> None:
+    """Otava gets throughput alone, already parsed, and looks once at each whole series."""
+    find_changes = importlib.import_module("otava.analysis").compute_change_points
+    series: defaultdict[tuple[str, ...], list[float]] = defaultdict(list)
+    with history.open(newline="") as file:
+        for row in csv.DictReader(file):
+            if throughput := float(row["output_throughput"]):
+                series[tuple(row[name] for name in DIMENSIONS)].append(throughput)
+    began = time.perf_counter()
+    for values in series.values():
+        if len(values) > 3:
+            find_changes(values)
+    otava = time.perf_counter() - began
+
+    store = scratch / "beside-otava"
+    measure(perfhound, "import", history, "--store", store)
+    ours = sorted(measure(perfhound, "replay", "--store", store) for _ in range(3))[1][
+        0
+    ]
+    print(
+        f"{history.name}: replay {ours:.3f} s, Otava {otava:.2f} s, {otava / ours:.0f}x"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("perfhound", type=Path)
+    parser.add_argument("--years", type=int, nargs="*", default=[1, 10])
+    parser.add_argument("--otava", type=Path, metavar="HISTORY.csv")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        long_histories(args.perfhound, args.years, Path(scratch))
+        if args.otava:
+            beside_otava(args.perfhound, args.otava, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

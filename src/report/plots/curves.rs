@@ -12,7 +12,7 @@ use crate::report::figures::heading;
 use crate::report::judged::{Dimensions, worst_first};
 use crate::stats::{JudgedConfig, JudgedMetric};
 
-pub const KEY: [&str; 1] = ["Change against the baseline. Bars: 95% interval."];
+pub const KEY: &str = "Change against the baseline. Bars: 95% interval.";
 
 const SERIES_STYLES: [(Shape, Ink); 6] = [
     (Shape::Dot, Ink::Accent),

@@ -11,9 +11,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use super::chart::{Chart, Ink, Layer, Point, Shape};
 use crate::report::inert;
 
-/// Sizes here are in backend pixels, of which two make one on the screen.
-pub const WIDTH: u32 = 840;
-pub const HEIGHT: u32 = 480;
+// Sizes here are in backend pixels, of which two make one on the screen.
 const FONT: &str = "sans-serif";
 const FONT_SIZE: i32 = 29;
 const ROW: i32 = 32;
@@ -42,7 +40,7 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
 
     /// Returns where each of the chart's tips lies.
     pub fn chart(&mut self, chart: &Chart) -> Drawn<DB, Vec<Pixel>> {
-        let (width, height) = (WIDTH as i32, HEIGHT as i32);
+        let (width, height) = self.size();
         self.text(&chart.y.title, Ink::Muted, (0, ROW / 2), HPos::Left)?;
         // The names of rules have the row that a chart with several series gives to its legend.
         let legend_height = self.legend(chart)?.max(ROW);
@@ -87,7 +85,7 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
 
     /// One line of text at the top left, cut to the width of the area.
     pub fn caption(&self, text: &str, ink: Ink) -> Drawn<DB> {
-        let room = self.area.dim_in_pixel().0 as i32 - MARGIN;
+        let room = self.size().0 - MARGIN;
         let length = text.chars().count();
         let fitting = length * room as usize / self.width_of(text).max(room) as usize;
         self.text(&super::shortened(text, fitting), ink, (0, ROW / 2), HPos::Left)
@@ -95,10 +93,10 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
 
     /// Returns its height.
     fn legend(&self, chart: &Chart) -> Drawn<DB, i32> {
-        let (mut x, mut rows) = (WIDTH as i32, 0);
+        let (mut x, mut rows) = (self.size().0, 0);
         for (shape, ink, name) in &chart.legend {
             let width = self.width_of(name) + 2 * MARGIN;
-            if x + width > WIDTH as i32 {
+            if x + width > self.size().0 {
                 (x, rows) = (0, rows + 1);
             }
             let y = rows * ROW + ROW / 2 + 2;
@@ -165,7 +163,7 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
             let is_clear = |(a, b): &(Pixel, Pixel)| {
                 to.0 <= a.0 || b.0 <= from.0 || to.1 <= a.1 || b.1 <= from.1
             };
-            if left >= 0 && to.0 <= WIDTH as i32 && self.taken.iter().all(is_clear) {
+            if left >= 0 && to.0 <= self.size().0 && self.taken.iter().all(is_clear) {
                 self.taken.push((from, to));
                 return self.text(text, ink, (start, y), anchor).map(|()| true);
             }
@@ -199,6 +197,11 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
 
     fn text(&self, text: &str, ink: Ink, at: Pixel, anchor: HPos) -> Drawn<DB> {
         self.area.draw_text(&inert(text), &style(ink).pos(Pos::new(anchor, VPos::Center)), at)
+    }
+
+    fn size(&self) -> (i32, i32) {
+        let (width, height) = self.area.dim_in_pixel();
+        (width as i32, height as i32)
     }
 
     fn width_of(&self, text: &str) -> i32 {

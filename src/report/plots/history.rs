@@ -13,10 +13,7 @@ use crate::model::{Facts, Metric, Role, RunInfo, fact, short_commit};
 use crate::report::figures::{change, count, heading};
 use crate::stats::{JudgedConfig, Verdict};
 
-pub const KEY: [&str; 2] = [
-    "Grey line: baseline. Band: usual noise (±2 sd).",
-    "▼ regressed  ○ suspect  ▲ improved  ✕ no result",
-];
+pub const KEY: &str = "Grey: baseline, in a band of usual noise (±2 sd). ▼ regressed, ○ suspect, ▲ improved, ✕ no result.";
 
 /// These change with most nightly runs, so they get a tick rather than a line across the chart.
 const ROUTINE_FACTS: [&str; 4] =

@@ -39,7 +39,7 @@ pub fn incident_pictures(incident: &Incident, replay: &Replay) -> Result<Vec<Pic
     let sweeps = tracks::sweeps(&replay.runs);
     let histories = incident_histories(incident, &sweeps).map(|(_, chart)| chart);
     let alt = "The worst configs over time, with baseline, noise and the first bad commit";
-    let history = picture("history.png", alt, histories, &history::KEY);
+    let history = picture("history.png", alt, histories, history::KEY);
     history.into_iter().chain(change_picture(incident_changes(incident, &sweeps))).collect()
 }
 
@@ -49,14 +49,14 @@ pub fn run_pictures(run: &JudgedRun) -> Result<Vec<Picture>> {
 }
 
 fn change_picture(charts: Vec<Chart>) -> Option<Result<Picture>> {
-    picture("change.png", "The change along each sweep", charts, &curves::KEY)
+    picture("change.png", "The change along each sweep", charts, curves::KEY)
 }
 
 fn picture<'a>(
     name: &str,
     alt: &str,
     charts: impl IntoIterator<Item = Chart<'a>>,
-    key: &[&str],
+    key: &str,
 ) -> Option<Result<Picture>> {
     let charts = charts.into_iter().take(CHARTS_IN_A_PICTURE).collect_vec();
     let named = |png| Picture { name: name.into(), alt: alt.into(), png };

@@ -56,8 +56,8 @@ pub fn page(dashboard: &Dashboard, incident: &Incident, kernels: Option<Document
             h1 { (incident::headline(incident)) }
             p.key { (standing(dashboard, incident)) }
             section.card { (facts) }
-            (sheet.section("The worst configs over time", &history::KEY, histories.take(MOST_CHARTS)))
-            (sheet.section("Along each sweep", &curves::KEY, changes.into_iter().take(MOST_CHARTS)))
+            (sheet.section("The worst configs over time", history::KEY, histories.take(MOST_CHARTS)))
+            (sheet.section("Along each sweep", curves::KEY, changes.into_iter().take(MOST_CHARTS)))
             (kernels.unwrap_or_default())
             (members)
         }

@@ -47,9 +47,9 @@ pub fn page(title: &str, document: &Document, run: &JudgedRun, past: &[JudgedRun
     let body = html! {
         h1 { (title) }
         (document)
-        (sheet.section("Change", &curves::KEY, changes))
-        (sheet.section("History", &history::KEY, histories.take(MOST_CHARTS)))
-        (sheet.section("Speed", &[], speeds.take(MOST_CHARTS)))
+        (sheet.section("Change", curves::KEY, changes))
+        (sheet.section("History", history::KEY, histories.take(MOST_CHARTS)))
+        (sheet.section("Speed", "", speeds.take(MOST_CHARTS)))
     };
     sheet.finish(title, html! {}, body)
 }

@@ -40,7 +40,7 @@ pub fn pages(dashboard: &Dashboard, sweep: &Sweep) -> impl Iterator<Item = Page>
             html! {
                 h1 { (name) }
                 p { "Newest results of " (judged::tally(sweep.current().map(|it| it.judged))) "." }
-                (sheet.section("Now against the baseline", &[], now(sweep)))
+                (sheet.section("Now against the baseline", "", now(sweep)))
                 @if let Some(metric) = view.metric.or(metrics.first().copied()) {
                     h2 #history { "History" }
                     (tabs(sweep, view, &metrics, is_long))
@@ -129,7 +129,7 @@ fn histories(
     html! {
         (sheet::filter(&dimensions.label_within_sweep(sweep.tracks[0].config), html! {}))
         p.key {
-            (history::KEY.join(" ")) ". Shaded: an incident. Ticks along the top: a new image, version or host."
+            (history::KEY) " Shaded: an incident. Upright lines and ticks: the environment changed."
         }
         .figures {
             @for track in sweep.tracks.iter().filter(|track| !track.during(&period).is_empty()) {

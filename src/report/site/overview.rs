@@ -119,7 +119,7 @@ fn trends(dashboard: &Dashboard, sheet: &mut Sheet) -> Markup {
     html! {
         @if !charts.is_empty() {
             h2 { "Each sweep over time" }
-            p.key { "The median config of each run, against its baseline. " (history::KEY[1]) }
+            p.key { "The median config of each run, against its baseline. ✕ marks a run with results lacking." }
             .figures { @for (href, chart) in &charts { (sheet.figure(chart, Some(href))) } }
         }
     }

@@ -43,22 +43,15 @@ function showAge(element) {
 }
 
 const tip = document.getElementById("tip");
-const runs = dataOf(document.getElementById("runs"));
+const notes = dataOf(document.getElementById("notes"));
 const cursor = make("div", { id: "cursor" });
 // A click holds the tip in place, so that its links can be reached.
 let held = false;
 
-function describe(text, run) {
-  const [first, ...rest] = text.split("\n");
-  const lines = [make("b", {}, first), ...rest];
-  if (run) {
-    lines.push(`${run.commit} · ${run.time}`, run.subject);
-    const links = [[run.commit_url, "Commit"], [run.run_url, "Run and artifacts"]]
-      .filter(([href]) => href)
-      .map(([href, name]) => make("a", { href }, name));
-    if (links.length) lines.push(make("nav", {}, ...links, held ? "" : make("small", {}, "click to hold")));
-  }
-  tip.replaceChildren(...lines.filter(Boolean).map((line) => make("div", {}, line)));
+function describe(text, { lines, links }) {
+  const anchors = links.map(([name, href]) => make("a", { href }, name));
+  if (links.length && !held) anchors.push(make("small", {}, "click to hold"));
+  tip.replaceChildren(make("b", {}, text), ...lines.map((line) => make("div", {}, line)), make("nav", {}, ...anchors));
 }
 
 function hideTip() {
@@ -75,8 +68,8 @@ function setUpPlot(plot) {
 
   function show(index) {
     if (!load()[index]) return;
-    const [x, y, text, run] = points[(shown = index)];
-    describe(text, runs[run]);
+    const [x, y, text, note] = points[(shown = index)];
+    describe(text, notes[note]);
     plot.append(cursor);
     Object.assign(cursor.style, { left: `${x * scale()}px`, top: `${y * scale()}px` });
     tip.hidden = false;

@@ -1,4 +1,4 @@
-//! One HTML page in the making: its frame, its figures, and the runs that their points refer to.
+//! One HTML page in the making: its frame, its figures, and what their points have to say.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -42,39 +42,35 @@ static STYLE: LazyLock<String> = LazyLock::new(|| {
 
 pub struct Sheet<'a> {
     links: &'a Links,
-    runs: Vec<RunNote>,
-    run_indices: HashMap<String, usize>,
+    notes: Vec<Note>,
+    /// By the run's id and the tip's further lines.
+    note_indices: HashMap<(String, String), usize>,
 }
 
+/// What a tip says below its first line. The points of one run mostly share one.
 #[derive(Serialize)]
-struct RunNote {
-    commit: String,
-    time: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    subject: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    commit_url: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    run_url: Option<String>,
+struct Note {
+    lines: Vec<String>,
+    links: Vec<(&'static str, String)>,
 }
 
 impl<'a> Sheet<'a> {
     pub fn new(links: &'a Links) -> Self {
-        Self { links, runs: Vec::new(), run_indices: HashMap::new() }
+        Self { links, notes: Vec::new(), note_indices: HashMap::new() }
     }
 
     /// Charts under a heading, or nothing if there are none.
     pub fn section<'c>(
         &mut self,
         heading: &str,
-        key: &[&str],
+        key: &str,
         charts: impl IntoIterator<Item = Chart<'c>>,
     ) -> Markup {
         let figures = Vec::from_iter(charts.into_iter().map(|chart| self.figure(&chart, None)));
         html! {
             @if !figures.is_empty() {
                 h2 { (heading) }
-                @if !key.is_empty() { p.key { (key.join(" ")) } }
+                @if !key.is_empty() { p.key { (key) } }
                 .figures { @for figure in figures { (figure) } }
             }
         }
@@ -92,9 +88,10 @@ impl<'a> Sheet<'a> {
 
     pub fn plot(&mut self, chart: &Chart) -> Markup {
         let (picture, places) = svg(chart);
-        let tips = chart.tips.iter().zip(places);
-        let tips =
-            tips.map(|(tip, (x, y))| (x, y, &tip.text, tip.run.map(|run| self.index_of(run))));
+        let tips = chart.tips.iter().zip(places).map(|(tip, (x, y))| {
+            let (first, further) = tip.text.split_once('\n').unwrap_or((&tip.text, ""));
+            (x, y, first, self.note(tip.run, further))
+        });
         let label = format!("{}: {} against {}", chart.title, chart.y.title, chart.x.title);
         html! {
             .plot tabindex="0" role="img" aria-label=(label) { (PreEscaped(picture)) (data(&Vec::from_iter(tips))) }
@@ -117,7 +114,7 @@ impl<'a> Sheet<'a> {
                     header { nav { b { "perfhound" } (navigation) } }
                     main { (body) }
                     #tip role="status" hidden {}
-                    #runs { (data(&self.runs)) }
+                    #notes { (data(&self.notes)) }
                     script { (PreEscaped(SCRIPT)) }
                 }
             }
@@ -125,19 +122,25 @@ impl<'a> Sheet<'a> {
         page.into_string()
     }
 
-    fn index_of(&mut self, run: &RunInfo) -> usize {
-        if let Some(index) = self.run_indices.get(&run.id) {
-            return *index;
-        }
-        self.run_indices.insert(run.id.clone(), self.runs.len());
-        self.runs.push(RunNote {
-            commit: short_commit(&run.commit).to_owned(),
-            time: time(run.timestamp),
-            subject: run.subject.clone(),
-            commit_url: self.links.commit(&run.commit).as_deref().and_then(safe_url),
-            run_url: run.url.as_deref().and_then(safe_url),
-        });
-        self.runs.len() - 1
+    fn note(&mut self, run: Option<&RunInfo>, further: &str) -> usize {
+        let key = (run.map(|run| run.id.clone()).unwrap_or_default(), further.to_owned());
+        *self.note_indices.entry(key).or_insert_with(|| {
+            let mut note =
+                Note { lines: further.lines().map(String::from).collect(), links: Vec::new() };
+            if let Some(run) = run {
+                note.lines.push(format!("{} · {}", short_commit(&run.commit), time(run.timestamp)));
+                note.lines.extend(run.subject.clone());
+                let links = [
+                    ("Commit", self.links.commit(&run.commit)),
+                    ("Run and artifacts", run.url.clone()),
+                ];
+                note.links.extend(
+                    links.into_iter().filter_map(|(name, url)| Some((name, safe_url(&url?)?))),
+                );
+            }
+            self.notes.push(note);
+            self.notes.len() - 1
+        })
     }
 }
 

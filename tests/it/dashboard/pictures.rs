@@ -8,7 +8,9 @@ use perfhound::stats::Replay;
 use super::history;
 
 fn pixels_of(picture: &Picture, color: [u8; 3]) -> usize {
-    let mut reader = png::Decoder::new(Cursor::new(&picture.png)).read_info().unwrap();
+    let mut decoder = png::Decoder::new(Cursor::new(&picture.png));
+    decoder.set_transformations(png::Transformations::EXPAND);
+    let mut reader = decoder.read_info().unwrap();
     let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
     reader.next_frame(&mut pixels).unwrap();
     pixels.chunks(3).filter(|pixel| *pixel == color).count()

@@ -8,8 +8,8 @@ confirm_budget: 90m
 engine:
   kind: atom
   image: rocm/atom-dev:nightly_202608091507
-  # Name your clone of ATOM to measure its code in place of the image's:
-  # checkout: ..
+  # Keep this file in `suites/` of an ATOM clone, and that clone's code runs in place of the image's.
+  checkout: ..
   args: [--kv_cache_dtype, fp8]
   env:
     ATOM_DISABLE_MMAP: true

@@ -9,7 +9,7 @@ engine:
   # One thread leaves a core for the load generator, and steadies the numbers.
   args: [--threads, 1]
 sweep:
-  shapes: [64/16, 192/8]
+  shapes: [64/8, 128/16]
   concurrency: [1, 4]
   num_prompts: 8
   warmups_per_slot: 1

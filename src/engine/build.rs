@@ -17,5 +17,9 @@ pub async fn build(variant: &Variant, out: &Path) -> Result<()> {
     let Some(words) = &variant.engine.build else { return Ok(()) };
     let launcher = Launcher::new(variant, out).await?;
     let _busy = progress::spinner("Building the engine".into());
-    Ok(launcher.spawn(Job::new("the build", words.0.clone()))?.finish(TIMEOUT).await?)
+    let built = launcher.spawn(Job::new("the build", words.0.clone()))?.finish(TIMEOUT).await;
+    if let Some(checkout) = &variant.engine.checkout {
+        launcher.reclaim(checkout).await?;
+    }
+    Ok(built?)
 }

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use serde_json::Value;
 
-use super::{host, secrets};
+use super::{Secrets, host};
 use crate::model::{Facts, fact};
 use crate::suite::{EngineSpec, Runtime};
 
@@ -77,6 +78,7 @@ impl Image {
         words: &[String],
         env: &BTreeMap<String, String>,
         mounts: &[Mount],
+        secrets: &Secrets,
     ) -> Command {
         let mut command = Command::new(self.runtime.to_string());
         command.args(["run", "--rm", "--name", name, "--network=host"]);
@@ -95,7 +97,8 @@ impl Image {
 
         command.args(spec.volumes.iter().map(|volume| format!("--volume={volume}")));
         let checkout = spec.checkout.clone().map(|path| Mount { path, writable: true });
-        for Mount { path, writable } in mounts.iter().chain(&checkout) {
+        for Mount { path, writable } in checkout.iter().chain(mounts).unique_by(|mount| &mount.path)
+        {
             let path = path.display().to_string();
             if spec.volumes.iter().all(|volume| volume.split(':').nth(1) != Some(&path)) {
                 command
@@ -110,10 +113,11 @@ impl Image {
             command.arg(format!("--env={name}"));
         }
         for (name, value) in env {
-            if secrets::is_secret(name) || spec.api_key_env.as_ref() == Some(name) {
-                command.env(name, value).arg(format!("--env={name}"));
+            let variable = format!("{name}={value}");
+            if secrets.variable(name, value) == variable {
+                command.arg(format!("--env={variable}"));
             } else {
-                command.arg(format!("--env={name}={value}"));
+                command.env(name, value).arg(format!("--env={name}"));
             }
         }
         command.args(spec.container_args.iter().flat_map(|words| &words.0));

@@ -1,5 +1,6 @@
 //! This machine: its name, its hardware, its programs and perfhound's cache on it.
 
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
@@ -46,6 +47,17 @@ pub fn has_rocm() -> bool {
 /// Whether there is a GPU that Vulkan might use.
 pub fn has_graphics() -> bool {
     Path::new("/dev/dri/renderD128").exists()
+}
+
+/// A port that stays free while an engine takes minutes to load: below those that the kernel hands
+/// out, and reserved against other runs of perfhound for as long as its UDP twin is held.
+pub fn free_port() -> io::Result<(u16, UdpSocket)> {
+    let reserve = |port| {
+        let twin = UdpSocket::bind((Ipv4Addr::LOCALHOST, port)).ok()?;
+        TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok().map(|_| (port, twin))
+    };
+    let mut tries = (0..100).map(|_| fastrand::u16(10_000..29_000));
+    tries.find_map(reserve).ok_or(io::Error::other("there is no free port on 127.0.0.1"))
 }
 
 pub fn find_program(name: &str) -> Option<PathBuf> {

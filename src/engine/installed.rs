@@ -1,7 +1,7 @@
 //! A variant's engine and model, in place and ready to be started any number of times.
 
 use std::io::{Read, Seek};
-use std::net::TcpListener;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -60,12 +60,19 @@ impl Engine {
         }
         let mut words = arguments::command_line(spec);
         words[0] = self.program().display().to_string();
-        let port = TcpListener::bind(("127.0.0.1", 0))?.local_addr()?.port();
+        let (port, _reservation) = host::free_port()?;
         let target = self.target(format!("http://127.0.0.1:{port}"))?;
         let mut job = self.job("the engine", words, tracing);
         job.placeholders.set("{port}", port);
         Server::await_ready(self.launch(job).await?, port, target, self.launcher.start_timeout())
             .await
+    }
+
+    /// Ends a profiled server, and gathers its traces.
+    pub async fn finish(&self, server: Server, tracing: &Tracing) -> Result<()> {
+        let Some(mut process) = server.process else { return Ok(()) };
+        process.stop(tracing.grace()).await;
+        tracing.collect(&process, &self.launcher).await
     }
 
     /// Runs a program that lies beside the server's, and gives what it printed.
@@ -81,7 +88,9 @@ impl Engine {
         let job = self.job(program, [vec![path], args].concat(), tracing);
         let mut process = self.launch(Job { stdout: Some(printed.try_clone()?), ..job }).await?;
         process.finish(self.launcher.start_timeout()).await?;
-        tracing.map(|tracing| tracing.collect(&process)).transpose()?;
+        if let Some(tracing) = tracing {
+            tracing.collect(&process, &self.launcher).await?;
+        }
         let mut bytes = Vec::new();
         printed.rewind()?;
         printed.take(PRINTED_LIMIT).read_to_end(&mut bytes)?;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use regex::bytes::Regex;
+use walkdir::WalkDir;
 
 use super::arguments::Placeholders;
 use super::claim::{self, Claim};
@@ -88,9 +90,14 @@ impl Launcher {
             .map(|(name, value)| (name.clone(), fill(&value.0)));
         let claim = Claim::new(self.image.as_ref().map(|image| image.runtime))?;
         let command = match &self.image {
-            Some(image) => {
-                image.command(&claim.id, &self.spec, &words, &env.collect(), &job.mounts)
-            }
+            Some(image) => image.command(
+                &claim.id,
+                &self.spec,
+                &words,
+                &env.collect(),
+                &job.mounts,
+                &self.secrets,
+            ),
             None => {
                 let folder = self.spec.checkout.as_ref().or(self.spec.folder.as_ref());
                 let folder = folder.map_or(Path::new("."), PathBuf::as_path);
@@ -105,6 +112,24 @@ impl Launcher {
         let fatal = (!fatal.is_empty()).then(|| Regex::new(&fatal)).transpose()?;
         let capture = Capture { stdout: job.stdout, fatal, ..self.capture(job.what, &command)? };
         Process::spawn(job.what, command, claim, capture)
+    }
+
+    /// Docker leaves what a container wrote to root, and the user could then not delete it.
+    pub async fn reclaim(&self, folder: &Path) -> Result<()> {
+        let owners = WalkDir::new(folder)
+            .into_iter()
+            .flatten()
+            .flat_map(|entry| fs::symlink_metadata(entry.path()));
+        if self.image.is_none() || owners.map(|metadata| metadata.uid()).all_equal() {
+            return Ok(());
+        }
+        let script = r#"chown -hR "$(stat -c %u:%g "$0")" "$0""#;
+        let words = ["sh", "-c", script, &folder.to_string_lossy()].map(String::from).into();
+        let mounts = vec![Mount { path: folder.into(), writable: true }];
+        Ok(self
+            .spawn(Job { mounts, ..Job::new("chown", words) })?
+            .finish(self.start_timeout())
+            .await?)
     }
 
     async fn pull(&self, runtime: Runtime, name: &str) -> Result<Image> {

@@ -43,8 +43,9 @@ fn in_checkout(kind: Option<EngineKind>) -> &'static str {
         Some(EngineKind::LlamaCpp) => "binary: build/bin/llama-server",
         Some(EngineKind::Vllm) => "env: {PYTHONPATH: .}",
         Some(EngineKind::Sglang) => "env: {PYTHONPATH: python}",
-        // `python -m` looks in its working folder first.
-        Some(EngineKind::Atom | EngineKind::Custom) | None => "{}",
+        // `python -m` looks in its working folder first. Its caches there would belong to root.
+        Some(EngineKind::Atom) => "env: {PYTHONDONTWRITEBYTECODE: 1}",
+        Some(EngineKind::Custom) | None => "{}",
     }
 }
 

@@ -22,7 +22,7 @@ const SHAPES: [&str; 4] = [
 ];
 
 /// Whether a variable or flag holds a secret. `MAX_TOKENS` and `TOKENIZERS_PARALLELISM` do not.
-pub fn is_secret(name: &str) -> bool {
+fn is_secret(name: &str) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
             "(?i-u)(token|(api|[-_])key|[-_](pat|auth|pass|hft))$|secret|passw(or)?d|credential",

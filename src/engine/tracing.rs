@@ -2,13 +2,14 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::container::Mount;
 use super::launcher::{Job, Launcher};
 use super::process::Process;
-use super::server::{EXPORT_TIMEOUT, GRACE, Server};
+use super::server::{EXPORT_TIMEOUT, GRACE};
 use super::{host, recipe};
 use crate::suite::{Backend, EngineKind, EngineSpec, Profiler};
 
@@ -32,19 +33,16 @@ impl Tracing {
         job.mounts.push(Mount { path: self.folder.clone(), writable: true });
     }
 
-    /// Ends a profiled server. A wrapper writes its traces only then, and so gets time.
-    pub async fn finish(&self, server: Server) -> Result<()> {
-        let Some(mut process) = server.process else { return Ok(()) };
-        process.stop(if self.profiler.wrapper.0.is_empty() { GRACE } else { EXPORT_TIMEOUT }).await;
-        self.collect(&process)
+    /// A wrapper writes its traces only when the engine ends, and so gets time for that.
+    pub(super) fn grace(&self) -> Duration {
+        if self.profiler.wrapper.0.is_empty() { GRACE } else { EXPORT_TIMEOUT }
     }
 
-    /// Where the timings are in the log, the log is the trace.
-    pub(super) fn collect(&self, ended: &Process) -> Result<()> {
+    pub(super) async fn collect(&self, ended: &Process, launcher: &Launcher) -> Result<()> {
         if self.profiler.log {
             fs::copy(&ended.log_file, self.folder.join("timings.log"))?;
         }
-        Ok(())
+        launcher.reclaim(&self.folder).await
     }
 }
 

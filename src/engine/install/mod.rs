@@ -10,7 +10,7 @@ mod smollm;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::host;
 use crate::suite::{Backend, EngineSpec, HubModel};
@@ -27,6 +27,7 @@ pub struct Llama {
 }
 
 pub async fn llama(spec: &EngineSpec) -> Result<Llama> {
+    ensure!(cfg!(target_os = "linux"), "llama.cpp is bundled for Linux only; set `engine.binary`");
     let asked = spec.backend.or(host::has_rocm().then_some(Backend::Rocm));
     if asked.is_none() && spec.release.is_none() && cfg!(target_arch = "x86_64") {
         let server = conda::install().await?.join("bin/llama-server");

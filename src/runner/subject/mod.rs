@@ -111,7 +111,7 @@ impl Subject {
         if tracing.profiler.routes {
             server.post("/stop_profile").await?;
         }
-        tracing.finish(server).await
+        self.engine.finish(server, tracing).await
     }
 }
 

@@ -1,5 +1,7 @@
 //! The ATOM recipe in a container: its command line, and its life in real Podman.
 
+use std::os::unix::fs::MetadataExt;
+
 use super::*;
 
 /// A `docker` that has no image until it has pulled it, and runs the scripted engine on the host.
@@ -26,7 +28,8 @@ fn atom_gets_rocms_devices_and_no_privileges() {
     for wanted in [
         "pull -- atom:1",
         "--ipc=host --device=/dev/kfd --device=/dev/dri --group-add=video",
-        &format!("--volume={0}:{0} --workdir={0}", source.display()),
+        &format!("--volume={0}:{0} ", source.display()),
+        &format!("--workdir={} ", source.display()),
         "--env=HF_TOKEN ",
         "--env=MODE=fast --env=MY_TOKEN ",
         "--entrypoint=python sha256:1d -m atom.entrypoints.openai_server --model a/b --host 127.0.0.1",
@@ -70,9 +73,13 @@ impl StandIn {
             fs::copy(library, root.path(&library[1..])).unwrap();
         }
         let python = r#"[ "$1 $2" = "-m atom.entrypoints.openai_server" ] || exit 9
+for last; do :; done
+case $last in */traces/*) : > "$last/note"; chown 1234 "$last/note";; esac
 exec /bin/engine --dialect atom --flags-file flags --print-env "$@""#;
         script(&root, "python", python);
-        fs::copy("/bin/busybox", root.path("bin/sh")).unwrap();
+        for applet in ["sh", "chown", "stat"] {
+            fs::copy("/bin/busybox", root.path("bin").join(applet)).unwrap();
+        }
         fs::copy(scripted_engine(), root.path("bin/engine")).unwrap();
         let archive = tempfile::NamedTempFile::new().unwrap();
         tar::Builder::new(archive.as_file()).append_dir_all(".", root.path("")).unwrap();
@@ -123,6 +130,8 @@ fn atom_runs_in_podman_and_leaves_no_container() {
     let store = contents(&sandbox, "baselines");
     assert_has(&store, r#""image_digest":"sha256:"#);
     assert_has(&store, "paged_attention_kernel");
+    let owner = |path| fs::metadata(sandbox.path(path)).unwrap().uid();
+    assert_eq!(owner("out/traces/m-1/note"), owner("out"));
 
     run(&image.suite("--fault die")).exits(3).says("the engine exited");
     assert_eq!(image.containers(), 0);

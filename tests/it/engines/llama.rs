@@ -14,7 +14,7 @@ fn the_shipped_suites_run_from_an_empty_cache() {
     let first = run("quickstart", "").exits(0).says("Converting the model");
     assert_eq!(verdicts(&first), ["new"; 4]);
     assert_eq!(verdicts(&run("llama-bench", "--only depth=0").exits(0)), ["new"; 4]);
-    run("quickstart", "--only isl=192 --engine-arg=-ub --engine-arg=1").exits(1);
+    run("quickstart", "--only isl=64 --engine-arg=-ub --engine-arg=1").exits(1);
 
     // A mistake in the conversion would still give timings, but no sense.
     let cache = sandbox.path("cache/perfhound");

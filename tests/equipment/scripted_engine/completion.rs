@@ -17,7 +17,6 @@ use crate::engine::Engine;
 use crate::fault::Fault;
 use crate::reply::Reply;
 
-const VOCABULARY: u64 = 32_000;
 const BOS_TOKENS: usize = 1;
 const TEMPLATE_TOKENS: usize = 7;
 
@@ -80,7 +79,7 @@ fn accept(
         (_, Some(message)) => (tokenize(engine, &message.content), TEMPLATE_TOKENS),
         (Value::String(text), _) => (tokenize(engine, text), BOS_TOKENS),
         (Value::Array(ids), _) if options.dialect != Dialect::Atom => {
-            let known = |id: &Value| id.as_u64().filter(|&id| id < VOCABULARY);
+            let known = |id: &Value| id.as_u64().filter(|&id| id < options.vocabulary);
             (ids.iter().map(known).collect::<Option<_>>().ok_or((400, "Invalid token id"))?, 0)
         }
         _ => return Err((422, "Input should be a valid string")),
@@ -124,6 +123,6 @@ fn tokenize(engine: &Engine, text: &str) -> Vec<u64> {
     let letters = |word| if costly.contains(&word) { 1 } else { engine.options.letters_per_token };
     text.split_whitespace()
         .flat_map(|word| word.as_bytes().chunks(letters(word)))
-        .map(|piece| hasher.hash_one(piece) % VOCABULARY)
+        .map(|piece| hasher.hash_one(piece))
         .collect()
 }

@@ -21,6 +21,8 @@ pub struct Options {
     pub tpot_ms: f64,
     /// Above 1, the engine reports speculative decoding.
     pub tokens_per_chunk: usize,
+    /// Token ids from this one up are refused.
+    pub vocabulary: u64,
     /// A word of text is one token for every so many letters.
     pub letters_per_token: usize,
     /// These, parted by commas, are a token for each letter.
@@ -65,6 +67,7 @@ impl Options {
             ttft_ms: flags.get("ttft-ms").unwrap_or(10.0),
             tpot_ms: flags.get("tpot-ms").unwrap_or(2.0),
             tokens_per_chunk: flags.get("tokens-per-chunk").unwrap_or(1),
+            vocabulary: flags.get("vocabulary").unwrap_or(128_000),
             letters_per_token: flags.get("letters-per-token").unwrap_or(16),
             costly_words: flags.get("costly-words").unwrap_or_default(),
             context_limit: flags.get("context-limit").unwrap_or(usize::MAX),

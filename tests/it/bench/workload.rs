@@ -25,11 +25,18 @@ fn prompts_have_the_asked_length_on_every_engine() {
 
 #[test]
 fn words_that_cost_more_than_a_token_do_not_lengthen_prompts() {
-    for tokenizer in ["--letters-per-token 2", "--costly-words jazz,acid,wolf,zone,herb,myth"] {
+    for tokenizer in ["--letters-per-token 2", "--costly-words jazz,acid,wool,zone,herb,myth"] {
         let engine = Engine::start(&format!("--dialect atom --ttft-ms 0 {tokenizer}"));
         engine.measure(&format!("--isl 2001 {FIXED}"));
         assert_eq!(column(&engine.requests(), "prompt_tokens"), [2001.0; 16], "{tokenizer}");
     }
+}
+
+#[test]
+fn a_model_with_a_small_vocabulary_gets_text() {
+    let engine = Engine::start("--dialect llama.cpp --vocabulary 29000");
+    engine.measure(&format!("--isl 100 {FIXED}"));
+    assert!(engine.requests().iter().all(|request| request["prompt"] == "text"));
 }
 
 #[test]

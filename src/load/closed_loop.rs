@@ -8,10 +8,11 @@ use indicatif::ProgressBar;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::{JoinSet, yield_now};
 
+use super::batches::FEWEST_CHUNKS;
 use super::lengths::{Lengths, Size};
-use super::naps::Naps;
 use super::prompts::Prompts;
 use super::server::Server;
+use super::sockets::Sockets;
 use super::stream::{Reading, Reply};
 use super::watch::{self, Lag};
 use crate::model::{Failure, Serving};
@@ -32,8 +33,9 @@ pub struct ClosedLoop {
     server: Arc<Server>,
     prompts: Arc<Prompts>,
     concurrency: u32,
-    /// One slot in so many is eager. The others nap.
+    /// One slot in so many is eager. The others read in batches.
     eager_every: u32,
+    sockets: Sockets,
     alive: AtomicBool,
     state: Mutex<State>,
 }
@@ -44,7 +46,6 @@ struct State {
     replies: Vec<Reply>,
     /// The most in any reply so far. Until one is known, a stream's end cannot be foreseen.
     tokens_per_chunk: Option<f64>,
-    overslept: bool,
 }
 
 impl ClosedLoop {
@@ -55,12 +56,14 @@ impl ClosedLoop {
         every_gap: bool,
     ) -> Result<Arc<Self>, Failure> {
         let concurrency = load.concurrency.min(load.num_prompts.max(load.warmups));
-        allow_open_files(u64::from(concurrency) + SPARE_FILES)?;
+        let open_files = u64::from(concurrency) + SPARE_FILES;
+        allow_open_files(open_files)?;
         Ok(Arc::new(Self {
             server,
             prompts,
             concurrency,
             eager_every: if every_gap { 1 } else { (concurrency / EAGER_SLOTS).max(1) },
+            sockets: Sockets::among(open_files),
             alive: false.into(),
             state: Mutex::default(),
         }))
@@ -77,7 +80,6 @@ impl ClosedLoop {
         let round = round.map_err(|failure| Failure::new(format!("in warm-up, {failure}")))?;
         let mut state = self.state();
         state.tokens_per_chunk = state.tokens_per_chunk.filter(|_| !round.replies.is_empty());
-        state.overslept = false;
         Ok(())
     }
 
@@ -122,13 +124,15 @@ impl ClosedLoop {
             let prompt = self.prompts.make(size.input);
             let request = self.server.completion(self.prompts.route, &prompt, size.output);
             drop(prompt);
-            let naps = if eager { None } else { self.naps(size) };
-            let reading = Reading { max_tokens: size.output, naps, alive: &self.alive };
-            let mut reply = self.server.send(request, reading).await?;
+            let expected_chunks = self.expected_chunks(size).filter(|_| !eager);
+            let reading = Reading {
+                max_tokens: size.output,
+                batches: expected_chunks.map(|chunks| (&self.sockets, chunks)),
+                keep_gaps: eager,
+                alive: &self.alive,
+            };
+            let reply = self.server.send(request, reading).await?;
             check_prompt_length(size, &reply)?;
-            if !eager {
-                reply.gaps_ms = Vec::new();
-            }
             self.record(reply);
             progress.inc(1);
         }
@@ -139,18 +143,16 @@ impl ClosedLoop {
         self.state().unsent.as_mut()?.next()
     }
 
-    /// A server that once ended a stream unforeseen is read eagerly from then on.
-    fn naps(&self, size: Size) -> Option<Naps> {
-        let state = self.state();
-        let tokens_per_chunk = state.tokens_per_chunk.filter(|_| !state.overslept)?;
-        Some(Naps::new((f64::from(size.output) / tokens_per_chunk) as u32))
+    /// Absent where the stream is not to be read in batches, which rely on Linux's wake-ups.
+    fn expected_chunks(&self, size: Size) -> Option<u32> {
+        let chunks = (f64::from(size.output) / self.state().tokens_per_chunk?) as u32;
+        (cfg!(target_os = "linux") && chunks >= FEWEST_CHUNKS).then_some(chunks)
     }
 
     fn record(&self, reply: Reply) {
         let mut state = self.state();
         let ratio = f64::from(reply.output_tokens) / f64::from(reply.chunks);
         state.tokens_per_chunk = Some(state.tokens_per_chunk.map_or(ratio, |most| most.max(ratio)));
-        state.overslept |= !reply.overslept.is_zero();
         state.replies.push(reply);
     }
 

@@ -1,10 +1,11 @@
 //! The load generator: prompts, the streaming client and serving metrics.
 
+mod batches;
 mod closed_loop;
 mod lengths;
-mod naps;
 mod prompts;
 mod server;
+mod sockets;
 mod speculation;
 mod stream;
 mod summary;

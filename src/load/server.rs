@@ -84,7 +84,9 @@ impl Server {
         };
         let members = format!(r#"{{{},"max_tokens":{max_tokens},"#, self.common_members);
         let body = [&members, before, &prompt.0, after, "}"].concat();
-        self.request(Method::POST, path).header("content-type", "application/json").body(body)
+        // Closing wakes a reader that is still waiting for its batch to fill.
+        let request = self.request(Method::POST, path).header("connection", "close");
+        request.header("content-type", "application/json").body(body)
     }
 
     /// The request's clock starts here, before its connection is opened.

@@ -13,8 +13,9 @@ use serde_json::value::RawValue;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
 
 use super::Unready;
-use super::naps::Naps;
+use super::batches::Batches;
 use super::server::describe;
+use super::sockets::Sockets;
 
 const FRAME_LIMIT_MIB: usize = 1;
 /// Room beyond `max_tokens` for chunks that carry no token, and for a last speculative step.
@@ -25,8 +26,9 @@ const PARTING: Duration = Duration::from_millis(100);
 /// How to read a stream.
 pub struct Reading<'a> {
     pub max_tokens: u32,
-    /// Without naps, every chunk is timed as it arrives.
-    pub naps: Option<Naps>,
+    /// To read in batches: where the socket is, and how many chunks to expect.
+    pub batches: Option<(&'a Sockets, u32)>,
+    pub keep_gaps: bool,
     /// Set whenever a token comes.
     pub alive: &'a AtomicBool,
 }
@@ -34,7 +36,7 @@ pub struct Reading<'a> {
 impl Reading<'_> {
     pub fn probe() -> Self {
         static UNWATCHED: AtomicBool = AtomicBool::new(false);
-        Self { max_tokens: 1, naps: None, alive: &UNWATCHED }
+        Self { max_tokens: 1, batches: None, keep_gaps: false, alive: &UNWATCHED }
     }
 }
 
@@ -47,10 +49,10 @@ pub struct Reply {
     pub output_tokens: u32,
     /// Those that carried tokens.
     pub chunks: u32,
-    /// Between chunks. Empty where the stream was read with naps.
+    /// Between chunks. Empty unless asked for.
     pub gaps_ms: Vec<f32>,
-    /// How much too long `e2el` may be, because the stream ended during a nap.
-    pub overslept: Duration,
+    /// How much too long `e2el` may be, because the stream ended inside a batch.
+    pub doubt: Duration,
     pub timings: Timings,
 }
 
@@ -119,31 +121,38 @@ pub async fn read(
 ) -> Result<Reply, Unready> {
     let limit = NonZeroUsize::new(FRAME_LIMIT_MIB << 20).expect("the limit is not zero");
     let mut decoder = SseDecoder::with_limit(limit);
+    let mut batches = reading.batches.and_then(|(sockets, expected_chunks)| {
+        Some(Batches::new(sockets.find(&response)?, expected_chunks))
+    });
     let mut tally = Tally { reading, reply: Reply::default(), usage: None, finish_reason: None };
     loop {
-        let mut bytes = match response.chunk().await {
+        let next = match &mut batches {
+            Some(batches) => batches.next(&mut response).await,
+            None => response.chunk().await,
+        };
+        let mut bytes = match next {
             Ok(Some(bytes)) => bytes,
             Ok(None) if tally.reply.chunks == 0 => return Err(no_stream(&response)),
             Ok(None) => return Err(tally.broken_off("it ended without [DONE]")),
             Err(error) => return Err(tally.broken_off(&describe(&error))),
         };
-        let at = sent.elapsed();
+        let now = Instant::now();
         while let Some(event) = decoder.next(&mut bytes) {
             let too_large = |_| format!("an SSE frame is over the limit of {FRAME_LIMIT_MIB} MiB");
             match event.map_err(too_large).map_err(Unready::for_good)? {
                 SseEvent::Message(event) if event.data.trim_end() == "[DONE]" => {
+                    tally.reply.doubt = batches.map(|batches| batches.doubt()).unwrap_or_default();
                     let _ = tokio::time::timeout(PARTING, response.chunk()).await;
                     return tally.finish();
                 }
-                SseEvent::Message(event) => tally.add(&event, at).map_err(Unready::for_now)?,
+                SseEvent::Message(event) => {
+                    tally.add(&event, now - sent).map_err(Unready::for_now)?;
+                    if let Some(batches) = &mut batches {
+                        batches.saw_frame(event.data.len(), tally.reply.chunks, now.into());
+                    }
+                }
                 SseEvent::Retry(_) => {}
             }
-        }
-        // A slice that is held on to keeps the connection from reusing its buffer.
-        drop(bytes);
-        let naps = tally.reading.naps.as_mut();
-        if let Some(nap) = naps.and_then(|naps| naps.after(tally.reply.chunks, at)) {
-            tokio::time::sleep_until((sent + at + nap).into()).await;
         }
     }
 }
@@ -193,7 +202,7 @@ impl Tally<'_> {
             reply.ttft = at;
         } else if finishes && !has_text {
             return Ok(());
-        } else if self.reading.naps.is_none() {
+        } else if self.reading.keep_gaps {
             reply.gaps_ms.push((at - previous).as_secs_f32() * 1e3);
         }
         reply.chunks += 1;
@@ -227,8 +236,7 @@ impl Tally<'_> {
         if self.reply.chunks == 0 {
             return Err(Unready::for_now("the stream carried no token"));
         }
-        let overslept = self.reading.naps.map(|naps| naps.overslept()).unwrap_or_default();
-        Ok(Reply { prompt_tokens, output_tokens, overslept, ..self.reply })
+        Ok(Reply { prompt_tokens, output_tokens, ..self.reply })
     }
 
     fn broken_off(&self, how: &str) -> Unready {

@@ -17,7 +17,7 @@ pub const STATISTICS: [&str; 6] = ["mean", "median", "std", "p90", "p95", "p99"]
 const LAG_MS: f64 = 5.0;
 const LAG_SHARE: f64 = 0.01;
 /// Of all decoding time.
-const OVERSLEPT_SHARE: f64 = 0.002;
+const DOUBT_SHARE: f64 = 0.002;
 
 pub struct Summary {
     pub input_tokens: u64,
@@ -115,15 +115,15 @@ fn caveat(round: &Round) -> Option<String> {
     let total = |time: fn(&Reply) -> Duration| ms(round.replies.iter().map(time).sum());
     let mean_ttft = total(|reply| reply.ttft) / round.replies.len() as f64;
     let lag = round.lag.mean_ms();
-    let overslept = total(|reply| reply.overslept) / total(|reply| reply.e2el - reply.ttft);
+    let doubt = total(|reply| reply.doubt) / total(|reply| reply.e2el - reply.ttft);
     if lag > LAG_MS.max(LAG_SHARE * mean_ttft) {
         Some(format!(
             "the client lagged by {lag:.0} ms on average, which latencies include; it needs more CPU"
         ))
-    } else if overslept > OVERSLEPT_SHARE {
+    } else if doubt > DOUBT_SHARE {
         Some(format!(
             "the client lagged at the end of some streams, so TPOT may be up to {:.1}% too high",
-            100.0 * overslept
+            100.0 * doubt
         ))
     } else {
         None
@@ -187,7 +187,7 @@ mod tests {
 
     #[test]
     fn a_missed_ending_is_a_caveat() {
-        let late = Reply { overslept: Duration::from_millis(10), ..reply(0, 1000, 3, &[1.0, 1.0]) };
+        let late = Reply { doubt: Duration::from_millis(10), ..reply(0, 1000, 3, &[1.0, 1.0]) };
         assert!(summarize(vec![late]).measurement.caveat.unwrap().contains("1.0% too high"));
     }
 }

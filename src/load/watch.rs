@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use super::naps::LONGEST_NAP;
+use super::batches::LONGEST_WAIT;
 use crate::model::Failure;
 
 const TICK: Duration = Duration::from_millis(20);
@@ -27,7 +27,7 @@ impl Lag {
 pub async fn until_hung(alive: &AtomicBool, patience: Duration, lag: &mut Lag) -> Failure {
     // Counted in ticks, so that a client which was itself stopped does not blame the server.
     let mut silence = Duration::ZERO;
-    while silence < patience.max(2 * LONGEST_NAP) {
+    while silence < patience.max(2 * LONGEST_WAIT) {
         let before = Instant::now();
         tokio::time::sleep(TICK).await;
         let slept = before.elapsed();

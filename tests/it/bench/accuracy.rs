@@ -64,7 +64,7 @@ fn tpot_counts_tokens_and_itl_counts_chunks_in_every_dialect() {
     });
 }
 
-/// Most of these streams are read with naps.
+/// Most of these streams are read in batches.
 #[test]
 fn ttft_and_tpot_hold_at_concurrency_128() {
     eventually(

@@ -57,7 +57,7 @@ pub struct Args {
     /// The server's GPU count, for figures per GPU
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     gpus: Option<u32>,
-    /// Take ITL from every stream, not from a sample of 16 or more
+    /// Take ITL from every stream; otherwise, from concurrency 64 up, it comes from 8 at a time
     #[arg(long)]
     every_gap: bool,
     /// Give up after this long with no token on any stream

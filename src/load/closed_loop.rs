@@ -17,8 +17,10 @@ use super::stream::{Reading, Reply};
 use super::watch::{self, Lag};
 use crate::model::{Failure, Serving};
 
-/// At least this many slots time every chunk, for ITL.
-const EAGER_SLOTS: u32 = 16;
+/// From this concurrency up, only [`EAGER_SLOTS`] time every chunk, for ITL. An engine steps all its
+/// streams together, so a few see much the same gaps as all.
+const SAMPLE_FROM: u32 = 64;
+const EAGER_SLOTS: u32 = 8;
 /// Logs, pipes and the like.
 const SPARE_FILES: u64 = 128;
 
@@ -58,11 +60,12 @@ impl ClosedLoop {
         let concurrency = load.concurrency.min(load.num_prompts.max(load.warmups));
         let open_files = u64::from(concurrency) + SPARE_FILES;
         allow_open_files(open_files)?;
+        let sampled = !every_gap && concurrency >= SAMPLE_FROM;
         Ok(Arc::new(Self {
             server,
             prompts,
             concurrency,
-            eager_every: if every_gap { 1 } else { (concurrency / EAGER_SLOTS).max(1) },
+            eager_every: if sampled { concurrency.div_ceil(EAGER_SLOTS) } else { 1 },
             sockets: Sockets::among(open_files),
             alive: false.into(),
             state: Mutex::default(),

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::Exit;
 use super::output::Output;
-use crate::load::{Client, STATISTICS, Summary, TIMINGS, Target};
+use crate::load::{Client, STATISTICS, Summary, TIMINGS, Target, check_extra_body};
 use crate::model::{Metric, Serving};
 use crate::report::{Column, Document, Line, Table, figures};
 
@@ -52,7 +52,7 @@ pub struct Args {
     #[arg(long, value_name = "KEY", env = "PERFHOUND_API_KEY", hide_env_values = true)]
     api_key: Option<String>,
     /// A JSON object whose members are added to every request
-    #[arg(long, value_name = "JSON", value_parser = parse_object)]
+    #[arg(long, value_name = "JSON", value_parser = parse_extra_body)]
     extra_body: Option<Map<String, Value>>,
     /// The server's GPU count, for figures per GPU
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
@@ -79,7 +79,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let target = Target {
         url: args.url,
         model: args.model,
-        api_key: args.api_key,
+        api_key: args.api_key.map(|key| key.trim().to_owned()),
         token_ids: None,
         extra_body: args.extra_body.unwrap_or_default(),
         stall_timeout: args.stall_timeout,
@@ -187,6 +187,8 @@ fn parse_ratio(text: &str) -> Result<f64> {
     Ok(ratio)
 }
 
-fn parse_object(text: &str) -> Result<Map<String, Value>> {
-    Ok(serde_json::from_str(text)?)
+fn parse_extra_body(text: &str) -> Result<Map<String, Value>> {
+    let members = serde_json::from_str(text)?;
+    check_extra_body(&members).map_err(anyhow::Error::msg)?;
+    Ok(members)
 }

@@ -1,6 +1,7 @@
 //! The load generator: prompts, the streaming client and serving metrics.
 
 mod batches;
+mod chunk;
 mod closed_loop;
 mod lengths;
 mod prompts;
@@ -21,6 +22,7 @@ use closed_loop::ClosedLoop;
 use lengths::Lengths;
 use prompts::{Prompts, Route};
 use server::Server;
+pub use server::check_extra_body;
 use speculation::Counters;
 pub use summary::{STATISTICS, Summary, TIMINGS};
 

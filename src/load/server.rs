@@ -8,6 +8,7 @@ use reqwest::{Method, RequestBuilder, Response, redirect};
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
+use super::chunk::message_in;
 use super::prompts::{Prompt, Route};
 use super::stream::{self, Reading};
 use super::{Target, Unready};
@@ -28,6 +29,7 @@ pub struct Server {
 
 impl Server {
     pub async fn find(target: Target) -> Result<Self, Unready> {
+        check_extra_body(&target.extra_body).map_err(Unready::for_good)?;
         let http = http_client(&target.url).map_err(|error| Unready::for_good(describe(&error)))?;
         let mut server = Self { target, http, model: None, common_members: String::new() };
         let listing = server.look_up_json("/v1/models").await.unwrap_or_default();
@@ -44,13 +46,6 @@ impl Server {
             members.insert("grammar".into(), ASCII_GRAMMAR.into());
         }
         members.extend(server.target.extra_body.clone());
-        if let Some(name) =
-            ["prompt", "messages", "max_tokens"].iter().find(|name| members.contains_key(**name))
-        {
-            return Err(Unready::for_good(format!(
-                "the extra body may not set `{name}`, which follows from ISL and OSL"
-            )));
-        }
         let member = |(name, value): (String, Value)| format!("{}:{value}", json!(name));
         server.common_members = members.into_iter().map(member).join(",");
         Ok(server)
@@ -58,7 +53,8 @@ impl Server {
 
     /// The body of a route that not every engine has.
     pub async fn look_up(&self, path: &str) -> Option<String> {
-        let response = self.request(Method::GET, path).timeout(LOOKUP_TIMEOUT).send().await.ok()?;
+        let patience = LOOKUP_TIMEOUT.min(self.target.stall_timeout);
+        let response = self.request(Method::GET, path).timeout(patience).send().await.ok()?;
         Some(read_text(response.error_for_status().ok()?, LOOKUP_BYTES).await)
     }
 
@@ -129,6 +125,14 @@ impl Server {
     }
 }
 
+pub fn check_extra_body(members: &Map<String, Value>) -> Result<(), String> {
+    let own = ["prompt", "messages", "max_tokens", "stream"];
+    match own.into_iter().find(|name| members.contains_key(*name)) {
+        Some(name) => Err(format!("the extra body may not set `{name}`, which perfhound does")),
+        None => Ok(()),
+    }
+}
+
 /// A connection for each request, as in `benchmark_serving`, and nothing in between to measure.
 fn http_client(url: &str) -> reqwest::Result<reqwest::Client> {
     let builder = reqwest::Client::builder()
@@ -143,8 +147,7 @@ fn http_client(url: &str) -> reqwest::Result<reqwest::Client> {
 async fn refusal(response: Response) -> Unready {
     let status = response.status();
     let cause = format!("HTTP {status} from {}", response.url().path());
-    let body = read_text(response, 1 << 16).await;
-    let message = serde_json::from_str(&body).map_or(body, |json| stream::message_in(&json));
+    let message = message_in(&read_text(response, 1 << 16).await);
     let cause = if message.trim().is_empty() { cause } else { format!("{cause}: {message}") };
     let may_pass = status.is_server_error() || [408, 425, 429].contains(&status.as_u16());
     if may_pass { Unready::for_now(cause) } else { Unready::for_good(cause) }

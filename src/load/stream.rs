@@ -1,19 +1,15 @@
 //! Reads one reply's event stream, and accepts it only if it is whole.
 
-use std::borrow::Cow;
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use reqwest::Response;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::Value;
-use serde_json::value::RawValue;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
 
 use super::Unready;
 use super::batches::Batches;
+use super::chunk::{Choice, Chunk, Timings, Usage};
 use super::server::describe;
 use super::sockets::Sockets;
 
@@ -21,7 +17,7 @@ const FRAME_LIMIT_MIB: usize = 1;
 /// Room beyond `max_tokens` for chunks that carry no token, and for a last speculative step.
 const SPARE_CHUNKS: u32 = 64;
 /// A server that is left before it has ended the body logs an aborted request.
-const PARTING: Duration = Duration::from_millis(100);
+const PARTING: Duration = Duration::from_millis(5);
 
 /// How to read a stream.
 pub struct Reading<'a> {
@@ -54,64 +50,6 @@ pub struct Reply {
     /// How much too long `e2el` may be, because the stream ended inside a batch.
     pub doubt: Duration,
     pub timings: Timings,
-}
-
-/// llama.cpp's account of speculative decoding.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Timings {
-    pub draft_n: u32,
-    pub draft_n_accepted: u32,
-}
-
-#[derive(Deserialize)]
-struct Chunk<'a> {
-    #[serde(borrow)]
-    choices: Option<Vec<Choice<'a>>>,
-    usage: Option<Usage>,
-    timings: Option<Timings>,
-    error: Option<IgnoredAny>,
-    #[serde(borrow, default)]
-    object: Option<&'a RawValue>,
-}
-
-/// Text stays raw, as only its presence matters.
-#[derive(Deserialize)]
-struct Choice<'a> {
-    #[serde(borrow)]
-    text: Option<&'a RawValue>,
-    #[serde(borrow)]
-    delta: Option<Delta<'a>>,
-    finish_reason: Option<Cow<'a, str>>,
-}
-
-#[derive(Deserialize)]
-struct Delta<'a> {
-    role: Option<IgnoredAny>,
-    #[serde(borrow)]
-    content: Option<&'a RawValue>,
-    #[serde(borrow)]
-    reasoning_content: Option<&'a RawValue>,
-    #[serde(borrow)]
-    reasoning: Option<&'a RawValue>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-struct Usage {
-    prompt_tokens: Option<u32>,
-    completion_tokens: Option<u32>,
-}
-
-impl Choice<'_> {
-    fn has_text(&self) -> bool {
-        let delta =
-            self.delta.iter().flat_map(|it| [it.content, it.reasoning_content, it.reasoning]);
-        delta.chain([self.text]).flatten().any(|text| text.get() != r#""""#)
-    }
-
-    fn announces_role(&self) -> bool {
-        self.delta.as_ref().is_some_and(|delta| delta.role.is_some())
-    }
 }
 
 pub async fn read(
@@ -167,16 +105,7 @@ struct Tally<'a> {
 
 impl Tally<'_> {
     fn add(&mut self, event: &MessageEvent, at: Duration) -> Result<(), String> {
-        let data = &event.data;
-        let chunk = match serde_json::from_str::<Chunk>(data) {
-            _ if data.is_empty() => return Ok(()),
-            Ok(chunk) if !chunk.is_error() && event.event != "error" => chunk,
-            _ => {
-                let message = serde_json::from_str(data).map(|json| message_in(&json));
-                let message = message.as_ref().unwrap_or(data);
-                return Err(format!("the server sent an error inside the stream: {message}"));
-            }
-        };
+        let Some(chunk) = Chunk::parse(event)? else { return Ok(()) };
         self.usage = chunk.usage.or(self.usage);
         if let Some(timings) = chunk.timings {
             self.reply.timings = timings;
@@ -190,9 +119,9 @@ impl Tally<'_> {
     /// A token can have no text, so only chunks that plainly do something else are set apart.
     fn add_choice(&mut self, choice: &Choice, at: Duration) -> Result<(), String> {
         let reply = &mut self.reply;
-        let (has_text, finishes) = (choice.has_text(), choice.finish_reason.is_some());
+        let (has_text, finishes) = (choice.has_text(), choice.finish_reason().is_some());
         if finishes && self.finish_reason.is_none() {
-            self.finish_reason = choice.finish_reason.as_deref().map(str::to_owned);
+            self.finish_reason = choice.finish_reason().map(str::to_owned);
         }
         if !has_text && !finishes && choice.announces_role() && reply.chunks == 0 {
             return Ok(());
@@ -244,12 +173,6 @@ impl Tally<'_> {
     }
 }
 
-impl Chunk<'_> {
-    fn is_error(&self) -> bool {
-        self.error.is_some() || self.object.is_some_and(|object| object.get() == r#""error""#)
-    }
-}
-
 fn no_stream(response: &Response) -> Unready {
     match response.headers().get("content-type").and_then(|kind| kind.to_str().ok()) {
         Some(kind) if !kind.starts_with("text/event-stream") => {
@@ -257,10 +180,4 @@ fn no_stream(response: &Response) -> Unready {
         }
         _ => Unready::for_now("the stream broke off before its first token"),
     }
-}
-
-/// The words of an error body, wherever this engine puts them.
-pub fn message_in(body: &Value) -> String {
-    let places = [&body["error"]["message"], &body["error"], &body["detail"], &body["message"]];
-    places.into_iter().find_map(Value::as_str).map_or_else(|| body.to_string(), str::to_owned)
 }

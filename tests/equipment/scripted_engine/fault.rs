@@ -32,6 +32,8 @@ pub enum Fault {
     HttpError,
     /// An SSE frame that never ends.
     EndlessFrame,
+    /// The second half of the tokens comes in one chunk, on time, as when ATOM's HTTP loop lags.
+    Merge,
     /// TTFT and TPOT are multiplied by `--slow-factor`.
     Slow,
 }

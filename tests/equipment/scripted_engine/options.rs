@@ -33,6 +33,8 @@ pub struct Options {
     pub split_frames: bool,
     /// Sends an SSE comment line before every frame.
     pub comments: bool,
+    /// How long a body stays open after its last frame.
+    pub linger_ms: u64,
     pub print_env: bool,
     /// Starts a child that ignores SIGINT and SIGTERM and outlives its parent.
     pub spawn_worker: bool,
@@ -73,6 +75,7 @@ impl Options {
             context_limit: flags.get("context-limit").unwrap_or(usize::MAX),
             split_frames: flags.has("split-frames"),
             comments: flags.has("comments"),
+            linger_ms: flags.get("linger-ms").unwrap_or(0),
             print_env: flags.has("print-env"),
             spawn_worker: flags.has("spawn-worker"),
             ignore_signals: flags.has("ignore-signals"),

@@ -71,14 +71,22 @@ impl Reply {
             return Some(Ok(rest));
         }
         if self.ended {
+            if self.engine.options.linger_ms > 0 {
+                sleep(Duration::from_millis(self.engine.options.linger_ms)).await;
+            }
             return None;
         }
-        // The first token comes from prefill, alone.
-        let per_chunk = if self.sent == 0 { 1 } else { self.engine.options.tokens_per_chunk };
+        let striking = self.fault.filter(|_| self.sent >= self.tokens / 2);
+        let per_chunk = match self.sent {
+            // The first token comes from prefill, alone.
+            0 => 1,
+            _ if striking == Some(Fault::Merge) => self.tokens,
+            _ => self.engine.options.tokens_per_chunk,
+        };
         let count = per_chunk.min(self.tokens - self.sent);
         sleep_until(self.deadline(self.sent + count)).await;
 
-        match self.fault.filter(|_| self.sent >= self.tokens / 2) {
+        match striking {
             Some(Fault::Die) => {
                 eprintln!("scripted engine: out of memory");
                 std::process::exit(1);

@@ -74,6 +74,24 @@ fn ttft_and_tpot_hold_at_concurrency_128() {
     );
 }
 
+const BATCHED: &str =
+    "--isl 16 --osl 129 --range-ratio 1 --concurrency 64 --num-prompts 64 --warmups 1";
+
+/// The warm-up request leads the client to expect twice as many chunks.
+#[test]
+fn a_stream_that_ends_inside_a_batch_is_still_timed() {
+    let flags = "--tpot-ms 5 --tokens-per-chunk 2 --fault merge --fault-after 1";
+    eventually(flags, BATCHED, |result, truth| truth.has_tpot_of(result));
+}
+
+#[test]
+fn an_ending_that_could_not_be_timed_is_a_caveat() {
+    let flags = "--tpot-ms 2 --fault merge --fault-after 1 --linger-ms 5000";
+    let caveat = |result: &Value| result["caveat"].as_str().unwrap_or_default().to_owned();
+    eventually(flags, BATCHED, |result, _| caveat(result).contains("TPOT may be up to"));
+    eventually(flags, &format!("{BATCHED} --every-gap"), |result, _| caveat(result).is_empty());
+}
+
 #[test]
 fn the_chunk_that_announces_the_role_is_not_the_first_token() {
     eventually(

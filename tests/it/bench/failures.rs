@@ -34,6 +34,12 @@ fn one_bad_request_fails_the_config_and_names_the_cause() {
 }
 
 #[test]
+fn an_error_is_seen_inside_a_batch() {
+    let load = "--isl 16 --osl 200 --concurrency 64 --num-prompts 64 --warmups 1";
+    fails("--tpot-ms 1 --fault stream-error --fault-after 64 --linger-ms 5000", load, "KV cache");
+}
+
+#[test]
 fn a_failure_in_warm_up_counts_and_ends_the_run_at_once() {
     let engine = Engine::start("--fault short");
     engine.bench("--isl 16 --osl 8 --concurrency 2 --warmups 1000").exits(3).says("in warm-up");

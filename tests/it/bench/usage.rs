@@ -60,6 +60,7 @@ fn bad_flags_are_bad_usage() {
     for (flags, message) in [
         ("--range-ratio 0", "1 fixes the lengths"),
         ("--num-prompts 0", "--num-prompts"),
+        (r#"--extra-body '{"max_tokens": 1}'"#, "may not set `max_tokens`"),
         ("--extra-body [1]", "--extra-body"),
     ] {
         engine.bench(&format!("{LOAD} {flags}")).exits(2).says(message);

@@ -8,7 +8,7 @@ mod prompts;
 mod server;
 mod sockets;
 mod speculation;
-mod stream;
+pub mod stream;
 mod summary;
 mod watch;
 

@@ -47,7 +47,7 @@ impl Told {
             Some(News::OpenAgain)
         } else if is.open > was.open || is.configs > was.configs {
             Some(News::Wider(was))
-        } else if is.loss_pct > (was.loss_pct * WORSE_FACTOR).max(was.loss_pct + WORSE_POINTS) {
+        } else if is_worse(was, is) {
             Some(News::Worse(was))
         } else {
             let eased = self.state == IncidentState::Open && now.state != self.state;
@@ -59,4 +59,11 @@ impl Told {
     pub fn followed_by(&self, now: Self) -> Self {
         Self { comments: self.comments + 1, assigned: self.assigned.clone(), ..now }
     }
+}
+
+fn is_worse(was: Standing, is: Standing) -> bool {
+    let bar = (was.loss_pct * WORSE_FACTOR).max(was.loss_pct + WORSE_POINTS);
+    // The median also rises when the milder configs recover, but the sum then falls.
+    let sum = |standing: Standing| standing.loss_pct * standing.open as f64;
+    is.loss_pct > bar && sum(is) > sum(was)
 }

@@ -13,6 +13,7 @@ use crate::stats::{Incident, JudgedConfig, JudgedRun};
 
 /// More rows than this would push the range and the commands off the screen.
 const ROWS_IN_THE_OPEN: usize = 12;
+const EXPLAINED: usize = 5;
 const MOST_ASSIGNEES: usize = 10;
 
 pub struct IssueText {
@@ -89,9 +90,9 @@ fn lead(incident: &Incident) -> Line {
     let line = match incident.state {
         Open => Line::default(),
         PartlyRecovered => state("Partly recovered.").text("Still "),
-        Recovered => state("Recovered.").text("There were "),
-        Accepted => state("Accepted.").text("There were "),
-        Retired => state("No longer in the suite.").text("There were "),
+        Recovered => state("Recovered.").text("As last seen: "),
+        Accepted => state("Accepted.").text("As last seen: "),
+        Retired => state("No longer in the suite.").text("As last seen: "),
     };
     line.then(incident::headline(incident)).text(".")
 }
@@ -122,9 +123,9 @@ fn tables(incident: &Incident, configs: &[&JudgedConfig], recent: &Recent) -> Do
         document.push(Block::Folded { summary: count(rest.len(), "more config").into(), content });
     }
     document.append(judged::gates(configs.iter().copied()));
-    let content = judged::explanations(worst.iter().copied());
+    let content = judged::explanations(worst.iter().copied().take(EXPLAINED));
     if !content.blocks.is_empty() {
-        document.push(Block::Folded { summary: "Why these are listed".into(), content });
+        document.push(Block::Folded { summary: "Why the worst are listed".into(), content });
     }
     document
 }

@@ -30,7 +30,7 @@ fn twenty_nights_with_a_five_night_regression_leave_one_closed_issue() {
 fn only_a_change_of_state_is_commented_on_and_a_relapse_reopens() {
     let nights = Nights::new();
     nights.quiet();
-    let phases: [&[f64]; 5] = [&[20.0, 20.0], &[40.0, 40.0], &[40.0], &[], &[40.0, 40.0]];
+    let phases: [&[f64]; 5] = [&[20.0, 20.0], &[40.0, 40.0], &[40.0], &[], &[20.0, 20.0]];
     for losses in phases {
         for _ in 0..2 {
             nights.pass(losses).report();

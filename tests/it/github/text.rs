@@ -14,6 +14,7 @@ fn the_issue_and_its_comments() {
     insta::assert_snapshot!("issue", body());
     nights.pass(&[20.0]).pass(&[20.0]).report();
     nights.pass(&[]).pass(&[]).report();
+    assert_eq!(nights.news(), ["Partly recovered.", "Recovered."]);
     insta::assert_snapshot!("closed_issue", body());
     insta::assert_snapshot!("comments", nights.github.comments(1).join("\n\n"));
 }
@@ -22,9 +23,9 @@ fn the_issue_and_its_comments() {
 fn two_thousand_configs_fit_with_the_worst_kept_and_the_rest_counted() {
     let mut nights = Nights::new();
     nights.models = (0..500).map(|model| format!("Modèle-{model:03}")).collect();
-    let mut losses = [40.0; 500];
-    losses[321] = 70.0;
-    nights.pass(&[]).pass(&[]).pass(&[]).pass(&[]).pass(&losses).run("report").exits(0);
+    let mut losses = [60.0; 500];
+    losses[321] = 80.0;
+    nights.pass(&[]).pass(&[]).pass(&losses).pass(&losses).run("report").exits(0);
     let issue = nights.only_issue();
     assert!(
         issue.title.contains(" 2000 config(s)") && issue.body.len() <= 60_000,

@@ -85,7 +85,6 @@ pub struct Comment {
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: String,
-    pub path: String,
     pub at: Instant,
 }
 
@@ -199,11 +198,7 @@ async fn serve(
     let due = world.faults.iter().position(|(on, end, _)| *on == method && path.ends_with(end));
     let fault = due.map(|index| world.faults.remove(index).2);
     if path.starts_with("/api/") {
-        world.requests.push(Request {
-            method: method.into(),
-            path: path.into(),
-            at: Instant::now(),
-        });
+        world.requests.push(Request { method: method.into(), at: Instant::now() });
     }
     if let Some(Fault::Refuse { status, message, headers }) = fault {
         return rest::error(status, message, &headers);

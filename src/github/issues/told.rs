@@ -45,12 +45,14 @@ impl Told {
             Some(News::Relapsed)
         } else if !self.state.is_open() {
             Some(News::OpenAgain)
-        } else if is.open > was.open || is.configs > was.configs {
+        } else if is.open > was.open {
             Some(News::Wider(was))
         } else if is_worse(was, is) {
             Some(News::Worse(was))
         } else {
-            let eased = self.state == IncidentState::Open && now.state != self.state;
+            let has_begun = self.state == IncidentState::Open;
+            let has_halved = total_loss(is) < total_loss(was) / 2.0;
+            let eased = now.state == IncidentState::PartlyRecovered && (has_begun || has_halved);
             eased.then_some(News::PartlyRecovered(was))
         }
     }
@@ -63,7 +65,10 @@ impl Told {
 
 fn is_worse(was: Standing, is: Standing) -> bool {
     let bar = (was.loss_pct * WORSE_FACTOR).max(was.loss_pct + WORSE_POINTS);
-    // The median also rises when the milder configs recover, but the sum then falls.
-    let sum = |standing: Standing| standing.loss_pct * standing.open as f64;
-    is.loss_pct > bar && sum(is) > sum(was)
+    // The median also rises when the milder configs recover, but the total then falls.
+    is.loss_pct > bar && total_loss(is) > total_loss(was)
+}
+
+fn total_loss(standing: Standing) -> f64 {
+    standing.loss_pct * standing.open as f64
 }

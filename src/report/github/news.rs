@@ -13,8 +13,7 @@ use crate::stats::{Incident, IncidentState};
 /// How large an incident is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Standing {
-    /// All the configs that it has taken in, and those of them that are still bad.
-    pub configs: usize,
+    /// The configs that are still bad.
     pub open: usize,
     /// The median of the open configs, which one config's bad night does not move.
     pub loss_pct: f64,
@@ -38,11 +37,7 @@ impl Standing {
         let open = incident.configs.iter().filter(|member| member.state.is_open());
         let losses = open.clone().filter_map(|member| loss_pct(&member.judged)).collect_vec();
         let median = if losses.is_empty() { 0.0 } else { Data::new(losses).median() };
-        Self {
-            configs: incident.configs.len(),
-            open: open.count(),
-            loss_pct: (median * 10.0).round() / 10.0,
-        }
+        Self { open: open.count(), loss_pct: (median * 10.0).round() / 10.0 }
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::table::{LEGEND, table};
 use super::{Links, USUAL_DATA_BRANCH, body};
 use crate::model::{Filter, IncidentKind, Profile, short_commit};
 use crate::report::figures::count;
@@ -12,7 +13,7 @@ use crate::report::{Block, Document, Line, Span, incident, kernels};
 use crate::stats::{Incident, JudgedConfig, JudgedRun};
 
 /// More rows than this would push the range and the commands off the screen.
-const ROWS_IN_THE_OPEN: usize = 12;
+const ROWS_IN_THE_OPEN: usize = 10;
 const EXPLAINED: usize = 5;
 const MOST_ASSIGNEES: usize = 10;
 
@@ -113,11 +114,15 @@ fn facts(incident: &Incident, links: &Links) -> Vec<Line> {
 
 fn tables(incident: &Incident, configs: &[&JudgedConfig], recent: &Recent) -> Document {
     let dimensions = Dimensions::of(incident.configs.iter().map(|member| &member.judged.config));
-    let table = |rows: &[&JudgedConfig]| judged::table_with(&dimensions, rows.to_vec(), recent);
+    let table = |rows: &[&JudgedConfig]| table(rows, &dimensions, recent);
     let shown = if configs.len() > ROWS_IN_THE_OPEN + 4 { ROWS_IN_THE_OPEN } else { configs.len() };
     let (worst, rest) = configs.split_at(shown);
     let mut document = Document::default();
-    document.table(table(worst));
+    let models = by_model(configs);
+    if !rest.is_empty() && !models.is_empty() {
+        document.paragraph("By model:").list(models);
+    }
+    document.paragraph(LEGEND).table(table(worst));
     if !rest.is_empty() {
         let content = Document { blocks: vec![Block::Table(table(rest))] };
         document.push(Block::Folded { summary: count(rest.len(), "more config").into(), content });
@@ -125,9 +130,24 @@ fn tables(incident: &Incident, configs: &[&JudgedConfig], recent: &Recent) -> Do
     document.append(judged::gates(configs.iter().copied()));
     let content = judged::explanations(worst.iter().copied().take(EXPLAINED));
     if !content.blocks.is_empty() {
-        document.push(Block::Folded { summary: "Why the worst are listed".into(), content });
+        document.push(Block::Folded { summary: "Why they are listed".into(), content });
     }
     document
+}
+
+/// The worst rows can all be one model's, and hide that others are hit too.
+fn by_model(configs: &[&JudgedConfig]) -> Vec<Line> {
+    let models = configs.iter().copied().into_group_map_by(|judged| judged.config.sweep());
+    if !(2..=ROWS_IN_THE_OPEN).contains(&models.len()) {
+        return Vec::new();
+    }
+    let worst_first = configs.iter().map(|judged| judged.config.sweep()).unique();
+    let line = |model| {
+        let group = &models[&model];
+        let extent = judged::extent(group).map_or(String::new(), |extent| format!(", {extent}"));
+        Line::default().code(model).text(format!(": {}{extent}", count(group.len(), "config")))
+    };
+    worst_first.map(line).collect()
 }
 
 /// The configs that have left an incident which is still open.

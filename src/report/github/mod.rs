@@ -4,6 +4,7 @@ mod issue;
 mod links;
 mod news;
 pub mod replies;
+mod table;
 
 pub use issue::{Evidence, IssueText};
 pub use links::{Links, is_revision};

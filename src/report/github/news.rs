@@ -57,6 +57,9 @@ impl News {
         };
         let now = Standing::of(incident);
         let size = |standing: Standing| match incident.kind {
+            IncidentKind::Regression if standing.open == 1 => {
+                format!("1 config with a loss of {}", percent(standing.loss_pct))
+            }
             IncidentKind::Regression => {
                 let configs = count(standing.open, "config");
                 format!("{configs} with a median loss of {}", percent(standing.loss_pct))

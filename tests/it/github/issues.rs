@@ -27,17 +27,38 @@ fn twenty_nights_with_a_five_night_regression_leave_one_closed_issue() {
 }
 
 #[test]
-fn only_a_change_of_state_is_commented_on_and_a_relapse_reopens() {
+fn only_a_change_of_state_is_commented_on() {
     let nights = Nights::new();
     nights.quiet();
-    let phases: [&[f64]; 5] = [&[20.0, 20.0], &[40.0, 40.0], &[40.0], &[], &[20.0, 20.0]];
+    let phases: [&[f64]; 4] = [&[20.0, 20.0], &[35.0, 35.0], &[35.0], &[]];
     for losses in phases {
-        for _ in 0..2 {
-            nights.pass(losses).report();
-        }
+        nights.pass(losses).report();
+        nights.pass(losses).report();
     }
-    assert_eq!(nights.news(), ["Worse.", "Partly recovered.", "Recovered.", "It is back."]);
-    assert!(!nights.only_issue().closed);
+    assert_eq!(nights.news(), ["Worse.", "Partly recovered.", "Recovered."]);
+}
+
+#[test]
+fn more_configs_are_commented_on() {
+    let nights = Nights::new();
+    nights.quiet();
+    for failed in [1, 4] {
+        let mut night = nights.night(&[]);
+        night.results[..failed].iter_mut().for_each(|result| result.outcome = Outcome::Missing);
+        nights.store().record(&night).unwrap();
+        nights.report();
+    }
+    assert_eq!(nights.news(), ["Wider."]);
+}
+
+#[test]
+fn a_relapse_reopens_the_issue() {
+    let nights = Nights::regressed();
+    nights.pass(&[20.0]).report();
+    nights.pass(&[]).pass(&[]).report();
+    nights.pass(&[20.0]).pass(&[20.0]).report();
+    assert_eq!(nights.only_issue().state_reason.as_deref(), Some("reopened"));
+    assert_eq!(nights.news(), ["Recovered.", "It is back."]);
 }
 
 #[test]

@@ -61,7 +61,7 @@ pub fn suite(models: &str) -> String {
     format!(
         "name: nightly
 testbed: test
-engine: {{kind: custom, command: [{engine:?}, --port, '{{port}}', --flags-file, engine.flags]}}
+engine: {{kind: custom, checkout: .., command: [{engine:?}, --port, '{{port}}', --flags-file, engine.flags]}}
 sweep: {{shapes: [8/16], concurrency: [1, 2], prompts_per_slot: 2, warmups_per_slot: 0}}
 models: {models}
 "

@@ -41,13 +41,12 @@ fn only_a_change_of_state_is_commented_on() {
 #[test]
 fn more_configs_are_commented_on() {
     let nights = Nights::new();
-    nights.quiet();
-    for failed in [1, 4] {
-        let mut night = nights.night(&[]);
-        night.results[..failed].iter_mut().for_each(|result| result.outcome = Outcome::Missing);
-        nights.store().record(&night).unwrap();
-        nights.report();
-    }
+    let mut partial = nights.quiet().night(&[30.0]);
+    partial.info.whole_suite = false;
+    partial.results.remove(0);
+    nights.store().record(&partial).unwrap();
+    nights.report();
+    nights.pass(&[30.0]).pass(&[30.0]).report();
     assert_eq!(nights.news(), ["Wider."]);
 }
 

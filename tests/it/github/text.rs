@@ -25,7 +25,7 @@ fn two_thousand_configs_fit_with_the_worst_kept_and_the_rest_counted() {
     nights.models = (0..500).map(|model| format!("Modèle-{model:03}")).collect();
     let mut losses = [60.0; 500];
     losses[321] = 80.0;
-    nights.pass(&[]).pass(&[]).pass(&losses).pass(&losses).run("report").exits(0);
+    nights.quiet().pass(&losses).run("report").exits(0);
     let issue = nights.only_issue();
     assert!(
         issue.title.contains(" 2000 config(s)") && issue.body.len() <= 60_000,

@@ -185,7 +185,7 @@ fn the_rerun_compares_and_bisects_an_incident_and_answers_on_its_issue() {
         json!({ "commit": &first_bad[..9], "base": project.git(&format!("rev-parse {culprit}~")), "only": "c=1|7" }),
     );
     assert!(
-        answer.contains(&format!("Head `{first_bad}`")) && answer.contains("regressed"),
+        answer.contains(&format!("Head `{first_bad}`")) && answer.contains("**Worse**"),
         "{answer}"
     );
     let answer = rerun(json!({ "issue": issue.to_string(), "bisect": true }));

@@ -1,12 +1,15 @@
 //! The manual rerun: from what a person typed into the workflow's form to a [`Job`].
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 
 use super::{Bot, Catalog, Job, Thread};
 use crate::github::api::Commit;
 use crate::github::issues;
-use crate::model::{Config, Entry, short_commit};
+use crate::model::{Config, Entry, Filter, IncidentKind, short_commit};
 use crate::stats::Incident;
+
+const FAILURES_TRIED: usize = 4;
 
 pub struct Rerun<'a> {
     pub commit: Option<&'a str>,
@@ -54,13 +57,22 @@ impl Bot<'_> {
         let mut its_issue = blamed
             .filter_map(|incident| issues::number_of(&self.github.repo, ledger, &incident.id));
         let answer_on = asked.issue.or_else(|| its_issue.next());
+        // `ab` and `bisect` choose among a regression's configs themselves, but not a failure's.
+        let (regression, only) = match (incident, asked.only) {
+            (Some(it), None) if it.kind == IncidentKind::Regression => (Some(it.id.clone()), None),
+            (Some(failure), None) => {
+                let configs = failure.configs.iter().take(FAILURES_TRIED);
+                (None, Some(configs.map(|it| Filter::text_for(&it.judged.config)).join(";")))
+            }
+            (_, only) => (None, only.map(str::to_owned)),
+        };
         Ok(Job {
+            runner: catalog.runner(only.as_deref(), belongs)?,
             base,
             head: head.sha,
-            only: asked.only.map(str::to_owned),
-            incident: incident.map(|incident| incident.id.clone()),
+            only,
+            incident: regression,
             bisect: asked.bisect,
-            runner: catalog.runner(asked.only, belongs)?,
             by: asked.by.map(str::to_owned),
             answer_on: answer_on.map_or(Thread::Nowhere, Thread::Issue),
         })

@@ -238,6 +238,20 @@ fn an_acceptance_that_cannot_be_pushed_is_not_thanked_for() {
 }
 
 #[test]
+fn a_rerun_of_a_failure_takes_its_commits_and_configs_from_its_issue() {
+    let project = Project::new();
+    let good = project.git("rev-parse HEAD");
+    project.run(&format!("run {SUITE}")).exits(0);
+    let bad = project.commit("engine.flags", "--fault exit-at-start");
+    project.run(&format!("run {SUITE} --only c=2")).exits(3);
+    project.run("report").exits(0);
+    let job = project.run(&format!("bot rerun --suite {SUITE} --issue 1")).exits(0).json();
+    let only = "model=Alpha,isl=8,osl=16,concurrency=2";
+    assert_eq!([&job["base"], &job["head"], &job["only"]], [&good, &bad, only]);
+    assert_eq!((&job["incident"], &job["answer_on"]), (&Value::Null, &json!({ "issue": 1 })));
+}
+
+#[test]
 fn a_rerun_is_checked_before_it_waits_for_a_gpu() {
     let project = Project::new();
     let rerun = |flags: &str| project.run(&format!("bot rerun --suite {SUITE} {flags}"));

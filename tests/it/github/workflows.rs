@@ -188,7 +188,7 @@ fn the_rerun_compares_and_bisects_an_incident_and_answers_on_its_issue() {
         answer.contains(&format!("Head `{first_bad}`")) && answer.contains("**Worse**"),
         "{answer}"
     );
-    let answer = rerun(json!({ "issue": issue.to_string(), "bisect": true }));
+    let answer = rerun(json!({ "issue": issue.to_string(), "bisect": "true" }));
     assert!(answer.lines().nth(2).unwrap().contains(&culprit[..8]), "{answer}");
     assert_eq!((project.github.comments(issue).len(), project.runs_on_branch()), (2, runs));
 }

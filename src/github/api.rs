@@ -115,13 +115,18 @@ impl GitHub {
         unless_refused(self.get(&self.repo_url(format_args!("issues/{number}"))).await, &[404, 410])
     }
 
+    /// The highest number in the list of issues, or 0.
+    pub(super) async fn newest_listed(&self) -> Reply<u64> {
+        let newest: Vec<Issue> = self.get(&self.repo_url("issues?state=all&per_page=1")).await?;
+        Ok(newest.iter().map(|issue| issue.number).max().unwrap_or(0))
+    }
+
     /// The issues that perfhound's login opened, in `state` and touched `since`, oldest first.
     ///
     /// Lists trail writes and have come back empty in outages, while reading by number does
     /// neither. So the numbers after the newest listed one are read too.
     pub(super) async fn own_issues(&self, state: &str, since: DateTime<Utc>) -> Reply<Vec<Issue>> {
-        let newest: Vec<Issue> = self.get(&self.repo_url("issues?state=all&per_page=1")).await?;
-        let listed = newest.iter().map(|issue| issue.number).max().unwrap_or(0);
+        let listed = self.newest_listed().await?;
         let since = since.to_rfc3339_opts(SecondsFormat::Secs, true);
         let url = self.repo_url(format_args!("issues?state={state}&since={since}&per_page=100"));
         let mut issues: Vec<Issue> = self.all_pages(url).await?;

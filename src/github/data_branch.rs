@@ -18,8 +18,11 @@ use crate::model::Failure;
 use crate::report::Block;
 use crate::report::github::{Links, is_revision};
 use crate::report::plots::Picture;
+use crate::store::write_whole;
 
 const PLOTS: &str = "plots";
+/// A mistyped `--store` must not publish whatever else lies in that folder.
+const NOTHING_BUT_THE_STORE: &str = "*\n!*/\n!/runs/**/*.json\n!/ledger/*.json\n!/plots/*.png\n";
 const PUSH_TRIES: u32 = 8;
 const GIT_TIMEOUT: Duration = Duration::from_secs(600);
 /// Git settings that say where a folder belongs, and that it is perfhound's to reset.
@@ -51,6 +54,7 @@ impl DataBranch {
             .with_context(|| format!("cannot create {}", folder.display()))?;
         let git = Git::new(folder)?;
         git.run(&["init", "--quiet"]).await?;
+        write_whole(&folder.join(".git/info/exclude"), NOTHING_BUT_THE_STORE)?;
         git.run(&["config", REMOTE_KEY, &located(remote)]).await?;
         git.run(&["config", BRANCH_KEY, branch]).await.map(drop)
     }
@@ -114,8 +118,8 @@ impl DataBranch {
             if tip.is_none() {
                 git.run(&["read-tree", "--empty"]).await?;
             }
-            let new = git.run(&["ls-files", "--others", "--exclude-per-directory=.gitignore"]);
-            let count = new.await?.lines().count();
+            let new = git.run(&["ls-files", "--others", "--exclude-standard"]).await?;
+            let count = new.lines().count();
             if count == 0 {
                 return Ok(0);
             }

@@ -56,6 +56,10 @@ pub fn records<'a>(
 }
 
 pub async fn find_issues(github: &GitHub, cases: &mut [Case<'_>]) -> Reply<()> {
+    if cases.is_empty() {
+        // A wrong name or a dead token should show on a quiet night, not on the first bad one.
+        github.newest_listed().await?;
+    }
     for case in cases.iter_mut() {
         if let Some(record) = case.record
             && let Some(issue) = github.issue(record.number).await?

@@ -14,6 +14,7 @@ fn runs_on_branch(nights: &Nights) -> usize {
 fn a_store_goes_up_and_comes_down() {
     let nights = Nights::new();
     nights.run("data pull").exits(0).says("no branch");
+    nights.sandbox.write("baselines/notes/.env", "SECRET=1");
     nights.pass(&[]).pass(&[]).run("data push").exits(0).says("gained 2 files");
     nights.run("data push").exits(0).says("gained 0 files");
     nights.run("data pull --store copy").exits(0);
@@ -31,7 +32,7 @@ fn a_push_that_loses_a_race_tries_again_and_keeps_both() {
     nights.run("data pull").exits(0);
     // The rival creates the branch after this push has looked for it, and before it arrives.
     let origin = nights.github.world().repository.clone();
-    nights.sandbox.write("rival/runs/theirs.txt", "theirs");
+    nights.sandbox.write("rival/runs/theirs.json", "theirs");
     let rival = format!(
         "#!/bin/sh\nrm \"$0\"\n'{}' data push --store ../rival --remote '{}'\n",
         env!("CARGO_BIN_EXE_perfhound"),

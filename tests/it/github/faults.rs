@@ -126,6 +126,11 @@ fn out_of_reach_is_exit_3_and_the_next_report_catches_up() {
 }
 
 #[test]
+fn a_wrong_repository_shows_on_a_quiet_night_too() {
+    Nights::new().pass(&[]).run("report --repo example/typo").exits(3).says("repository's name");
+}
+
+#[test]
 fn waits_as_long_as_it_is_told() {
     let in_seconds = |seconds: i64| (chrono::Utc::now().timestamp() + seconds).to_string();
     let exhausted = |seconds: i64| {

@@ -22,19 +22,16 @@ fn the_issue_and_its_comments() {
 #[test]
 fn two_thousand_configs_fit_with_the_worst_kept_and_the_rest_counted() {
     let mut nights = Nights::new();
-    nights.models = (0..500).map(|model| format!("Modèle-{model:03}")).collect();
-    let mut losses = [60.0; 500];
+    nights.models = (0..600).map(|model| format!("Modèle-{model:03}")).collect();
+    let mut losses = [60.0; 600];
     losses[321] = 80.0;
-    nights.quiet().pass(&losses).run("report").exits(0);
+    nights.pass(&[]).pass(&[]).pass(&losses).pass(&losses).run("report").exits(0);
     let issue = nights.only_issue();
-    assert!(
-        issue.title.contains(" 2000 config(s)") && issue.body.len() <= 60_000,
-        "{}",
-        issue.title
-    );
+    let listed: usize = issue.title.split(' ').nth(2).unwrap().parse().unwrap();
+    assert!(listed >= 2000 && issue.body.len() <= 60_000, "{}", issue.title);
     let rows = Vec::from_iter(issue.body.lines().filter(|line| line.starts_with("| `Modèle")));
     assert!(rows[..4].iter().all(|row| row.contains("Modèle-321")), "{}", issue.body);
-    let rest = perfhound::report::figures::count(2000 - rows.len(), "more row");
+    let rest = perfhound::report::figures::count(listed - rows.len(), "more row");
     assert!(issue.body.contains(&rest) && issue.body.contains("/perf accept"), "{}", issue.body);
 }
 

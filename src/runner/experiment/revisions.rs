@@ -95,15 +95,11 @@ fn follows_checkout(engine: &EngineSpec, source: &Path) -> Result<()> {
             inside.display()
         );
     }
-    let advice = match engine.kind {
-        _ if program.is_some() => return Ok(()),
-        Some(EngineKind::LlamaCpp) => {
-            "`engine.build`, and `engine.binary` such as build/bin/llama-server"
-        }
-        Some(EngineKind::Vllm | EngineKind::Sglang) if !engine.env.contains_key("PYTHONPATH") => {
-            "a PYTHONPATH relative to the checkout in `engine.env`, or `engine.binary`"
-        }
-        _ => return Ok(()),
-    };
-    bail!("every commit would run the installed engine; give the suite {advice}")
+    let is_python = matches!(engine.kind, Some(EngineKind::Vllm | EngineKind::Sglang));
+    ensure!(
+        !is_python || program.is_some() || engine.env.contains_key("PYTHONPATH"),
+        "every commit would run the installed engine; give the suite `engine.binary`, or a \
+         PYTHONPATH in `engine.env` that is relative to the checkout"
+    );
+    Ok(())
 }

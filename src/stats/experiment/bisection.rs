@@ -11,7 +11,7 @@ use crate::model::Metric;
 use crate::stats::robust::median;
 
 /// How sure of a culprit the search must be to name it.
-const SURE: f64 = 0.995;
+const SURE: f64 = 0.999;
 /// A range that is left over holds the culprit with at least this chance.
 const RANGE_CHANCE: f64 = 0.99;
 /// Measured one straight after the other, a culprit must be slower than its parent by this share of

@@ -4,12 +4,12 @@ use itertools::Itertools;
 
 use crate::stats::noise::Noise;
 
-/// No engine repeats itself more closely than this from start to start, whatever a few values say.
-const LEAST_SCALE: f64 = 0.002;
+/// The narrowest noise of ATOM's nightlies on MI355X. A few values that agree better prove no less.
+const LEAST_SCALE: f64 = 0.004;
 /// Scales are evenly spaced in logs and equally likely, so that a quiet GPU and a crowded CPU are
 /// judged by the same rule.
 const SCALE_FACTOR: f64 = 1.6;
-const SCALES: i32 = 15;
+const SCALES: i32 = 13;
 /// Spike rates with their prior chances: most configs, and those that are slow every third start.
 const SPIKE_RATES: [(f64, f64); 2] = [(0.05, 0.7), (0.3, 0.3)];
 /// A noise this many times narrower than the values' range is left out, to bound the work. That

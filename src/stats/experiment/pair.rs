@@ -13,8 +13,8 @@ use crate::stats::{JudgedConfig, JudgedMetric, Verdict};
 
 /// Where an A/B gives up, unless it is told otherwise.
 pub const MOST_ROUNDS: usize = 20;
-/// One start of each side says nothing about the noise between starts.
-const LEAST_ROUNDS: usize = 2;
+/// Two starts of one side can fall into the same slow state, and then look free of noise.
+const LEAST_ROUNDS: usize = 3;
 /// A change counts as ruled out when none at all is this many times as likely.
 const ODDS_OF_SAME: f64 = 20.0;
 /// The other metrics are several, so each needs this many times the headline's odds.
@@ -40,9 +40,9 @@ pub struct Decided {
 /// The odds that a change must reach. Their inverse bounds the chance of a false alarm.
 fn needed_odds(sensitivity: Sensitivity) -> f64 {
     match sensitivity {
-        Sensitivity::Low => 1000.0,
-        Sensitivity::Normal => 200.0,
-        Sensitivity::High => 40.0,
+        Sensitivity::Low => 2000.0,
+        Sensitivity::Normal => 400.0,
+        Sensitivity::High => 80.0,
     }
 }
 
@@ -117,8 +117,7 @@ impl Pair {
 
     fn contrast(&self, metric: Metric) -> Option<Contrast> {
         let [base, head] = self.costs(metric);
-        let is_judged =
-            metric.role() != Role::Context && base.len().min(head.len()) >= LEAST_ROUNDS;
+        let is_judged = metric.role() != Role::Context && base.len().min(head.len()) > 1;
         is_judged.then(|| Contrast::of(&base, &head, min_effect(metric, self.policy)))?
     }
 

@@ -67,8 +67,8 @@ fn real_changes_are_found_on_quiet_and_crowded_machines() {
 }
 
 #[test]
-fn one_round_or_one_spike_proves_nothing() {
-    assert_eq!(pair([(0.0, 3.0)]).decide(1).answer, Answer::CannotTell);
+fn two_rounds_or_one_spike_prove_nothing() {
+    assert_eq!(pair([(0.0, 3.0); 2]).decide(1).answer, Answer::CannotTell);
     let spiked = pair([(0.0, 0.5), (0.002, 0.001), (-0.001, 0.0), (0.001, 0.002), (0.0, -0.002)]);
     assert_eq!(spiked.decide(1).answer, Answer::Same);
 }
@@ -81,10 +81,10 @@ fn a_change_under_the_smallest_effect_is_the_same() {
 
 #[test]
 fn a_collapse_has_its_true_size_and_an_interval_around_it() {
-    let judged = pair([(0.0, 5.01), (0.01, 5.0)]).decide(1).judged.metrics[&METRIC];
+    let judged = pair([(0.0, 5.01), (0.01, 5.0), (0.005, 5.005)]).decide(1).judged.metrics[&METRIC];
     let (low, high) = judged.interval_pct.unwrap();
     assert!((judged.change_pct.unwrap() + 99.33).abs() < 0.02, "{judged:?}");
-    assert!(low < -99.33 && -99.33 < high && high < -90.0, "{judged:?}");
+    assert!(low < -99.33 && -99.33 < high && high < -98.0, "{judged:?}");
 }
 
 #[test]

@@ -75,7 +75,7 @@ fn a_budget_that_ends_first_cannot_tell() {
 #[test]
 fn a_head_that_does_not_build_or_start_is_never_fine() {
     let project = Project::new(&[FAST, "typo", BROKEN]);
-    for (head, cause) in [("HEAD~1", "head: the build"), ("HEAD", "head: the engine")] {
+    for (head, cause) in [("HEAD~1", "head: the build"), ("HEAD", "head: at start, the engine")] {
         project
             .run(&format!("ab suite.yaml --source engine --base HEAD~2 --head {head}"))
             .exits(3)
@@ -108,7 +108,7 @@ fn what_cannot_be_compared_is_refused_before_anything_starts() {
         )
     };
     project.sandbox.write("url.yaml", suite("{kind: custom, url: 'http://127.0.0.1:1'}"));
-    project.sandbox.write("bundled.yaml", suite("{kind: llama.cpp}"));
+    project.sandbox.write("installed.yaml", suite("{kind: vllm}"));
     let own = project.sandbox.path("engine/server");
     project
         .sandbox
@@ -120,7 +120,7 @@ fn what_cannot_be_compared_is_refused_before_anything_starts() {
         ("suite.yaml --source nowhere --base HEAD", "no git repository"),
         ("suite.yaml --head-env FAST", "NAME=VALUE"),
         ("url.yaml", "started afresh"),
-        ("bundled.yaml --source engine --base HEAD", "would run the installed engine"),
+        ("installed.yaml --source engine --base HEAD", "would run the installed engine"),
         ("own.yaml --source engine --base HEAD", "write it as `./server`"),
     ] {
         project.run(&format!("ab {line}")).exits(2).says(cause);

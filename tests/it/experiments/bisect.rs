@@ -43,7 +43,7 @@ fn a_killed_search_goes_on_from_where_it_was() {
     let project = Project::new(&[FAST, FAST, FAST, SLOW, SLOW, SLOW, SLOW, SLOW, SLOW]);
     let mut command = project.sandbox.command(&line(&project));
     let mut first = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    wait_until("six starts", || project.starts().len() >= 6);
+    wait_until("the search has begun", || project.builds() >= 4);
     first.kill().unwrap();
     first.wait().unwrap();
 

@@ -2,6 +2,7 @@
 
 mod ab;
 mod bisect;
+mod llama;
 
 use serde_json::Value;
 
@@ -39,6 +40,7 @@ models: [{{name: m}}]
         );
         project.sandbox.write("suite.yaml", suite);
         project.sandbox.write("flags", FAST);
+        project.sandbox.write("builds", "");
         project.sandbox.write("engine/source", "");
         project.git("init");
         for (number, flags) in flags.iter().enumerate() {

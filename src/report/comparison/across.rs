@@ -42,10 +42,10 @@ pub fn document(
         let (speed, usual) = (times(it.speed), times(it.usual_speed));
         let line = Line::default().code(dimensions.label(&it.config));
         line.text(format!(" runs at {speed} {others}, where "))
-            .code(&it.side)
+            .code(label(by, &it.side))
             .text(format!(" usually runs at {usual}"))
     });
-    document.list(breaks.chain(standings.iter().map(|it| standing(it, &sides[0]))));
+    document.list(breaks.chain(standings.iter().map(|it| standing(it, by, &sides[0]))));
 
     let table = if sides.len() <= MOST_COLUMNS {
         side_by_side(&run.configs, by, sides)
@@ -64,9 +64,17 @@ pub fn document(
     document
 }
 
-fn standing(standing: &Standing, first: &str) -> Line {
+/// A bare number names nothing.
+pub fn label(by: &str, side: &str) -> String {
+    if side.parse::<f64>().is_ok() { format!("{by}={side}") } else { side.to_owned() }
+}
+
+fn standing(standing: &Standing, by: &str, first: &str) -> Line {
     let Standing { side, rows, median, range } = standing;
-    let line = Line::default().code(side).text(format!(" runs at {} ", times(*median))).code(first);
+    let line = Line::default()
+        .code(label(by, side))
+        .text(format!(" runs at {} ", times(*median)))
+        .code(label(by, first));
     match rows {
         1 => line,
         _ => line.text(format!(" (median of {rows} rows, {})", times_between(*range))),
@@ -94,11 +102,11 @@ fn side_by_side(configs: &[JudgedConfig], by: &str, sides: &[String]) -> Table {
     let metrics = configs.iter().filter_map(|judged| Some(judged.telling()?.0));
     let unit = { metrics }.all_equal_value().map_or("", |metric| metric.unit());
     let mut columns = dimensions.columns();
-    for (at, side) in sides.iter().enumerate() {
+    for (at, side) in sides.iter().map(|side| label(by, side)).enumerate() {
         columns.push(Column::figure(if at == 0 && !unit.is_empty() {
             format!("{side} ({unit})")
         } else {
-            side.clone()
+            side
         }));
         columns.extend((at > 0).then(|| Column::figure("Speed").optional(1)));
     }

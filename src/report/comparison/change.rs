@@ -82,7 +82,8 @@ pub fn notes(estimates: &[NoiseEstimate], differences: &[Difference]) -> Vec<Lin
                 "is a cautious default, as there are no repeats and no unchanged bulk"
             }
         };
-        let mut figures = estimates.iter().map(|it| {
+        // The tails follow from these, and JSON has them.
+        let mut figures = estimates.iter().take(3).map(|it| {
             let (metric, rows) = (it.metric, count(it.rows, "row"));
             format!(
                 "{metric} {} on {rows}, listed from {}",

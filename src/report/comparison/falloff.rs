@@ -6,7 +6,7 @@ use crate::report::{Column, Document, Line, Table};
 use crate::stats::compare::Falloff;
 
 /// `sides` are steepest first.
-pub fn document(sides: &[Falloff]) -> Document {
+pub fn document(sides: &[Falloff], label: impl Fn(&str) -> String) -> Document {
     let mut document = Document::default();
     let [steepest, .., flattest] = sides else { return document };
     let share = |kept: f64| format!("{:.0}%", 100.0 * kept);
@@ -16,9 +16,12 @@ pub fn document(sides: &[Falloff]) -> Document {
     document.paragraph(if share(steepest.kept) == share(flattest.kept) {
         Line::from(format!("The sides fall off alike: {kept}."))
     } else {
-        let line =
-            Line::default().code(&steepest.side).text(format!(" falls off fastest: {kept}, "));
-        line.text(format!("against {} for ", share(flattest.kept))).code(&flattest.side).text(".")
+        let line = Line::default()
+            .code(label(&steepest.side))
+            .text(format!(" falls off fastest: {kept}, "));
+        line.text(format!("against {} for ", share(flattest.kept)))
+            .code(label(&flattest.side))
+            .text(".")
     });
 
     let depths: BTreeSet<_> = steepest.by_test.values().flat_map(|depths| depths.keys()).collect();
@@ -29,7 +32,7 @@ pub fn document(sides: &[Falloff]) -> Document {
         for (test, kept) in &side.by_test {
             let shares =
                 depths.iter().map(|depth| kept.get(depth).copied().map(share).unwrap_or_default());
-            let names = [Line::default().code(&side.side), Line::from(*test)];
+            let names = [Line::default().code(label(&side.side)), Line::from(*test)];
             rows.push(names.into_iter().chain(shares.map(Line::from)).collect());
         }
     }

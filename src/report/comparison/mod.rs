@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::figures::count;
 use super::judged::{self, Dimensions};
 use super::{Block, Document, Line};
+use crate::model::short_commit;
 use crate::stats::compare::{Comparison, Conclusion};
 use crate::stats::{JudgedConfig, Verdict};
 
@@ -23,8 +24,12 @@ pub fn document(comparison: &Comparison, remarks: &[String]) -> Document {
             (across::document(comparison, by, standings, pattern_breaks), Vec::new())
         }
     };
+    let label = |side: &str| match &comparison.outcome {
+        Conclusion::Across { by, .. } => across::label(by, side),
+        Conclusion::Change { .. } => short_commit(side).to_owned(),
+    };
     let failed = configs.iter().filter(|judged| judged.verdict == Verdict::Failed);
-    document.section("Fall-off with depth", falloff::document(&comparison.falloff));
+    document.section("Fall-off with depth", falloff::document(&comparison.falloff, label));
     document.section("On one side only", one_sided(configs));
     document.section("Not measured", judged::failures(failed));
     notes.extend(remarks.iter().map(|remark| Line::from(remark.as_str())));

@@ -9,7 +9,7 @@ use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use statrs::statistics::Statistics;
 
-use crate::model::{ConfigResult, Metric, Role};
+use crate::model::{Config, ConfigResult, Metric, Role, dimension};
 use crate::stats::robust::median;
 
 /// Between runs, where nothing is known: above the 0.4% to 2% of ATOM's nightly, as it must
@@ -18,6 +18,9 @@ const UNKNOWN: f64 = 0.03;
 /// Between runs, on top of a known scatter. Repeats within one process share its clocks, memory
 /// layout and warmth, so they do not show this.
 const BETWEEN_RUNS: f64 = 0.015;
+/// The same on a CPU, which is shared with all else that the machine does. Four runs of one
+/// llama-bench build scattered by 2% in one test and by 7% in the other.
+const BETWEEN_RUNS_ON_CPU: f64 = 0.05;
 /// However quiet a table looks.
 const LEAST: f64 = 0.007;
 /// A table scatters no more than this from noise alone.
@@ -54,7 +57,7 @@ pub struct NoiseEstimate {
 }
 
 /// How much noisier than throughput a metric is taken to be.
-pub fn width(metric: Metric) -> f64 {
+fn width(metric: Metric) -> f64 {
     match (metric, metric.role()) {
         (_, Role::Lead) => 1.0,
         (Metric::MeanTtft, _) => 5.0,
@@ -106,6 +109,8 @@ fn rounding(value: f64) -> f64 {
 /// The noise of one metric across a table.
 pub struct TableNoise {
     width: f64,
+    between_runs: f64,
+    spikes: bool,
     bulk: Option<Bulk>,
 }
 
@@ -117,34 +122,55 @@ struct Bulk {
 
 impl TableNoise {
     /// `chance` is that of listing an unchanged row. With no `losses`, the table is not asked.
-    pub fn of(metric: Metric, losses: &[f64], chance: f64) -> Self {
+    pub fn of(metric: Metric, configs: &[&Config], losses: &[f64], chance: f64) -> Self {
         let width = width(metric);
-        Self { width, bulk: Bulk::of(losses, width, chance) }
+        let is_on_cpu = |config: &&Config| {
+            config.text(dimension::BACKEND).is_some_and(|it| ["CPU", "BLAS"].contains(&it))
+        };
+        Self {
+            width,
+            between_runs: if configs.iter().all(is_on_cpu) {
+                BETWEEN_RUNS_ON_CPU
+            } else {
+                BETWEEN_RUNS
+            },
+            spikes: matches!(metric, Metric::OutputThroughput | Metric::MeanTpot)
+                || metric.role() == Role::Latency,
+            bulk: Bulk::of(losses, width, chance),
+        }
     }
 
     /// The standard error of a row's change, and what it rests on.
     pub fn error(&self, sides: [Scatter; 2]) -> (f64, NoiseSource) {
-        let both = |error: &dyn Fn(Scatter) -> f64| error(sides[0]).hypot(error(sides[1]));
         let Some(bulk) = &self.bulk else {
-            let unseen = |it: Scatter| {
-                if it.source == NoiseSource::Default { UNKNOWN } else { BETWEEN_RUNS }
-            };
-            return (
-                both(&|it| it.error(self.width * unseen(it))),
-                sides[0].source.max(sides[1].source),
-            );
+            return (self.error_without_bulk(sides), sides[0].source.max(sides[1].source));
         };
-        let own = both(&|it| it.error(self.width * LEAST));
-        let source = sides[0].source.min(sides[1].source);
+        let [base, head] = sides.map(|side| side.error(self.width * LEAST));
+        let (own, source) = (base.hypot(head), sides[0].source.min(sides[1].source));
         let is_own = own > bulk.spread && source != NoiseSource::Default;
         (own.max(bulk.spread), if is_own { source } else { NoiseSource::Bulk })
+    }
+
+    /// The error that a row must beat with no neighbour's help. One serving config can spike in
+    /// a sweep that is otherwise quiet, so there a quiet bulk is no assurance.
+    pub fn lone_error(&self, sides: [Scatter; 2]) -> f64 {
+        let error = self.error(sides).0;
+        if self.spikes { error.max(self.error_without_bulk(sides)) } else { error }
+    }
+
+    fn error_without_bulk(&self, sides: [Scatter; 2]) -> f64 {
+        let [base, head] = sides.map(|side| {
+            let least = if side.source == NoiseSource::Default { UNKNOWN } else { 0.0 };
+            side.error(self.width * self.between_runs.max(least))
+        });
+        base.hypot(head)
     }
 
     /// The standard error of the median change of `rows` rows. They also move together, as a whole
     /// run can be a little fast or slow, and no number of rows averages that out.
     pub fn pooled_error(&self, error: f64, rows: usize) -> f64 {
         let median_of_normals = 1.25 * error / (rows as f64).sqrt();
-        median_of_normals.hypot(self.width * BETWEEN_RUNS)
+        median_of_normals.hypot(self.width * self.between_runs)
     }
 
     /// How many standard errors noise exceeds with `chance`.
@@ -154,7 +180,7 @@ impl TableNoise {
 }
 
 /// Student's t where the noise was estimated from so many rows.
-fn critical(chance: f64, rows: Option<usize>) -> f64 {
+pub fn critical(chance: f64, rows: Option<usize>) -> f64 {
     let student = rows.and_then(|rows| StudentsT::new(0.0, 1.0, rows.min(1000) as f64).ok());
     student.map_or(Normal::standard().inverse_cdf(1.0 - chance), |it| it.inverse_cdf(1.0 - chance))
 }

@@ -122,8 +122,49 @@ fn latency_is_judged_against_wider_noise() {
         vec![Metrics::from([(Metric::OutputThroughput, speed), (Metric::MeanTtft, ttft)]).into()]
     };
     assert_eq!(verdict(with(1000.0, 100.0), with(1000.0, 125.0)), Verdict::Ok);
-    assert_eq!(verdict(with(1000.0, 100.0), with(1000.0, 200.0)), Verdict::Regressed);
-    assert_eq!(verdict(with(1000.0, 100.0), with(1500.0, 200.0)), Verdict::Suspect);
+    assert_eq!(verdict(with(1000.0, 100.0), with(1000.0, 200.0)), Verdict::Suspect);
+    assert_eq!(verdict(with(1000.0, 100.0), with(1000.0, 2000.0)), Verdict::Regressed);
+    assert_eq!(verdict(with(1000.0, 100.0), with(1500.0, 2000.0)), Verdict::Suspect);
+}
+
+#[test]
+fn in_a_serving_sweep_a_lone_dip_is_a_suspect_and_a_shared_one_is_not() {
+    let sweep = |figures: fn(u32) -> (f64, f64)| {
+        side((1..=12).map(|concurrency| {
+            let (speed, ttft) = figures(concurrency);
+            let metrics =
+                Metrics::from([(Metric::OutputThroughput, speed), (Metric::MeanTtft, ttft)]);
+            (Config::serving("e", "m", 1, 1, concurrency), vec![metrics.into()])
+        }))
+    };
+    let counts = |head| {
+        let run = compare(&sweep(|_| (1000.0, 100.0)), &sweep(head)).run;
+        (run.count(Verdict::Regressed), run.count(Verdict::Suspect))
+    };
+    assert_eq!(counts(|at| (if at == 3 { 920.0 } else { 1000.0 }, 100.0)), (0, 1));
+    assert_eq!(counts(|at| (if at > 8 { 920.0 } else { 1000.0 }, 100.0)), (4, 0));
+    assert_eq!(counts(|_| (1000.0, 200.0)), (12, 0));
+}
+
+#[test]
+fn a_loss_that_grows_from_row_to_row_does_not_hide_in_the_bulk() {
+    let head = [1010.0, 990.0, 1020.0, 1025.0, 975.0, 940.0, 935.0, 815.0, 740.0, 420.0];
+    assert_eq!(compare(&table([1000.0; 10]), &table(head)).run.count(Verdict::Regressed), 3);
+}
+
+#[test]
+fn a_cpu_gets_a_wider_allowance_between_runs() {
+    let verdict = |backend: &str| {
+        let [base, head] = [100.0, 86.0].map(|value| {
+            let spread = Some(Spread { relative_sd: 0.01, repeats: 3 });
+            side([(
+                Config::new([("backend", backend.into())]),
+                vec![Measurement { spread, ..speed(value) }],
+            )])
+        });
+        compare(&base, &head).run.configs[0].verdict
+    };
+    assert_eq!([verdict("ROCm"), verdict("CPU")], [Verdict::Regressed, Verdict::Suspect]);
 }
 
 #[test]

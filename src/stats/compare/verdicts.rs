@@ -8,8 +8,8 @@ use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::matching::Pair;
 use super::means;
-use super::noise::{NoiseEstimate, NoiseSource, Scatter, TableNoise};
-use crate::model::{ConfigResult, Metric, Outcome, Policy, Role};
+use super::noise::{NoiseEstimate, NoiseSource, Scatter, TableNoise, critical};
+use crate::model::{Config, ConfigResult, Metric, Outcome, Policy, Role};
 use crate::stats::loss::{Precision, loss, min_effect};
 use crate::stats::noise::listing_chance;
 use crate::stats::robust::median;
@@ -18,6 +18,9 @@ use crate::stats::{JudgedConfig, JudgedMetric, Verdict};
 
 /// A suspect is raised this many times more readily than a regression.
 const SUSPICION: f64 = 10.0;
+/// A latency of one config alone is only a suspect until it has grown this many times: one stall
+/// among a few dozen requests multiplies their mean.
+const LONE_LATENCY: f64 = 10.0;
 /// Fewer rows than this are judged alone.
 const FEWEST_POOLED: usize = 4;
 const NEARLY_ALL: f64 = 0.8;
@@ -104,38 +107,40 @@ fn changes(
     // The chance of a needless suspect is that of the whole table, however many rows it has.
     let doubt = (1.0 - listing_chance(policy.sensitivity)) / measured.len() as f64;
     let losses = measured.iter().map(|(_, loss, _)| *loss).filter(|_| !is_selection).collect_vec();
-    let noise = TableNoise::of(metric, &losses, doubt / SUSPICION);
+    let rows = measured.iter().map(|(row, ..)| &configs[*row].config).collect_vec();
+    let noise = TableNoise::of(metric, &rows, &losses, doubt / SUSPICION);
     let (sure, doubtful) = (noise.critical(doubt / SUSPICION), noise.critical(doubt));
+    let sure_alone = critical(doubt / SUSPICION, None);
     let least = min_effect(metric, policy);
     let changes = measured.into_iter().map(|(row, loss, sides)| {
         let (error, source) = noise.error(sides);
-        let threshold = least.max(sure * error);
+        let threshold = least.max(sure * error).max(sure_alone * noise.lone_error(sides));
+        let is_latency = metric.role() == Role::Latency;
+        let threshold = if is_latency { threshold.max(LONE_LATENCY.ln()) } else { threshold };
         let verdict = match loss {
             _ if loss >= threshold => Verdict::Regressed,
             _ if -loss >= threshold => Verdict::Improved,
-            _ if loss >= least.max(doubtful * error) => Verdict::Suspect,
+            _ if loss
+                >= least
+                    .max(doubtful * if is_latency { noise.lone_error(sides) } else { error }) =>
+            {
+                Verdict::Suspect
+            }
             _ => Verdict::Ok,
         };
         Change { row, loss, error, source, threshold, verdict, company: None }
     });
     let mut changes = changes.collect_vec();
-    if metric.role() == Role::Lead && !is_selection {
-        pool(&mut changes, configs, &noise, least, doubt * losses.len() as f64 / SUSPICION);
+    if !is_selection {
+        pool(&mut changes, &rows, &noise, least, doubt * losses.len() as f64 / SUSPICION);
     }
     changes
 }
 
 /// Rows too weak alone are listed where nearly all of a scope moved with them. The scopes share
 /// the table's `chance` of a false listing by their priors.
-fn pool(
-    changes: &mut [Change],
-    configs: &[JudgedConfig],
-    noise: &TableNoise,
-    least: f64,
-    chance: f64,
-) {
-    let Scopes(scopes) =
-        Scopes::of(&changes.iter().map(|it| &configs[it.row].config).collect_vec());
+fn pool(changes: &mut [Change], rows: &[&Config], noise: &TableNoise, least: f64, chance: f64) {
+    let Scopes(scopes) = Scopes::of(rows);
     for Scope { members, prior } in scopes.iter().filter(|it| it.members.len() >= FEWEST_POOLED) {
         let middle = |of: fn(&Change) -> f64| {
             median(members.iter().map(|at| of(&changes[*at]))).unwrap_or(0.0)
@@ -173,6 +178,7 @@ fn apply(metric: Metric, change: &Change, judged: &mut JudgedConfig) {
     let verdict = match (judged.verdict, change.verdict) {
         (Verdict::New, first) => first,
         (Verdict::Ok | Verdict::Suspect, Verdict::Regressed) => Verdict::Regressed,
+        (Verdict::Ok, Verdict::Suspect) => Verdict::Suspect,
         // More speed for more latency is a trade, which a person must weigh.
         (Verdict::Improved, Verdict::Regressed) => {
             judged.notes.extend(judged.tripped.map(|gain| format!("{gain} improved")));

@@ -62,6 +62,7 @@ fn a_history_as_people_save_it_reads_the_same() {
     for saved in [
         format!("\u{feff}{}", HISTORY.replace('\n', "\r\n")),
         HISTORY.replace(',', "\t"),
+        HISTORY.replace("atom,Big MTP3,1024,1024,8", "ATOM,big  mtp3,1024,1024.0,8"),
         HISTORY
             .replace(',', ";")
             .replace(".25;", ",25;")

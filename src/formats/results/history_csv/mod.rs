@@ -59,12 +59,19 @@ fn once<'made, 'text, T>(
     })
 }
 
+/// A name without the slips of typing it again: letter case, doubled spaces and a final stop.
+fn folded(name: &str) -> String {
+    name.trim_end_matches('.').split_whitespace().join(" ").to_lowercase()
+}
+
 struct History<'a> {
     sheet: &'a Sheet,
     given: &'a Given,
     columns: Vec<Column>,
     decimals: Decimals,
     dates: DateOrder,
+    /// The first spelling of each model.
+    models: HashMap<String, &'a str>,
 }
 
 impl<'a> History<'a> {
@@ -84,7 +91,13 @@ impl<'a> History<'a> {
         );
         let decimals = Decimals::of(cells(|it| matches!(it, Column::Metric(_))));
         let dates = DateOrder::of(cells(|it| *it == Column::Timestamp).unique());
-        Ok(Self { sheet, given, columns, decimals, dates })
+        let mut models = HashMap::new();
+        for model in
+            cells(|it| matches!(it, Column::Dimension(name) if name == dimension::MODEL)).dedup()
+        {
+            models.entry(folded(model)).or_insert(model);
+        }
+        Ok(Self { sheet, given, columns, decimals, dates, models })
     }
 
     fn places(&self, wanted: fn(&Column) -> bool) -> Vec<usize> {
@@ -172,8 +185,8 @@ impl<'a> History<'a> {
                     ensure!(is_given || !is_needed || !is_serving, "the {name} is empty");
                     continue;
                 }
-                dimension::ENGINE => Value::Text(cell.to_lowercase()),
-                dimension::MODEL => cell.into(),
+                dimension::ENGINE => Value::Text(folded(cell)),
+                dimension::MODEL => self.models[&folded(cell)].into(),
                 dimension::ISL | dimension::OSL | dimension::CONCURRENCY | dimension::DEPTH => {
                     whole(cell).context(name.clone())?.into()
                 }

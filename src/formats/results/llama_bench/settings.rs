@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use crate::formats::results::delimited::column_name;
+use crate::formats::results::number::whole;
 use crate::formats::results::pattern;
 use crate::model::{Config, Value, dimension};
 
@@ -44,7 +45,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("main_gpu", "main_gpu", &[], &["0"]),
     setting("sm", "split_mode", &[], &["layer"]),
     setting("nkvo", "no_kv_offload", &[], &["0"]),
-    setting("ts", "tensor_split", &[], &["0.00", "0"]),
+    setting("ts", "tensor_split", &[], &["0"]),
     setting("ot", "tensor_buft_overrides", &[], &["none"]),
     setting("mmap", "use_mmap", &[], &["1"]),
     setting("dio", "use_direct_io", &[], &["0"]),
@@ -73,14 +74,17 @@ pub fn name(heading: &str) -> String {
 pub fn dimension(heading: &str, text: &str) -> Option<(String, Value)> {
     let name = name(heading);
     let setting = SETTINGS.iter().find(|setting| setting.dimension == name);
-    let text = match (name.as_str(), text.to_lowercase().as_str()) {
+    // A spreadsheet may have made `2,048` or `2048.0` of it.
+    let count = whole(text).ok().map(|count| count.to_string());
+    let spelling = count.as_deref().unwrap_or(text);
+    let text = match (name.as_str(), spelling.to_lowercase().as_str()) {
         (_, "") => return None,
         (dimension::MODEL, _) => return Some((name, text.into())),
         (_, "true" | "yes" | "on") => "1",
         (_, "false" | "no" | "off") => "0",
         ("fa", "-1") => "auto",
         ("ngl", layers) if layers.parse().is_ok_and(|it: i64| !(0..99).contains(&it)) => "all",
-        _ => text,
+        _ => spelling,
     };
     let is_default = setting.is_some_and(|setting| setting.defaults.contains(&text));
     (!is_default || ALWAYS_KEPT.contains(&name.as_str())).then(|| (name, Value::parse(text)))

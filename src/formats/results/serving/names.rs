@@ -59,7 +59,7 @@ pub fn client(record: &Fields) -> Option<&'static str> {
 
 /// `backend` is the client's protocol, and says `vllm` for ATOM too.
 pub fn engine(record: &Fields) -> Option<String> {
-    let protocol = record.text("backend").unwrap_or_default();
+    let protocol = record.text("backend").unwrap_or_default().to_lowercase();
     let by_client = match client(record) {
         Some("sglang") => ["sglang", "vllm"].into_iter().find(|name| protocol.starts_with(name)),
         Some("vllm") => Some("vllm"),

@@ -15,9 +15,10 @@ const SIDES: [&str; 2] = ["base", "cur"];
 
 pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
     let layout = Layout {
-        header: pattern!(r"(?i)ISL/OSL.*Tput\s+\((cur|base)\).*Tput\s+\((cur|base)\)"),
+        header: pattern!(r"(?i)Tput\s+\(cur\)"),
+        required: &["ISL/OSL", "Tput (cur)", "Tput (base)"],
         heading: pattern!(r"(?i)\S+( \((cur|base)\))?"),
-        row: pattern!(r"\b\d+/\d+\W+\d"),
+        row: pattern!(r"\b\d+/\d+\b"),
         cell: |heading| match heading {
             "model" => ".+?",
             "isl/osl" => r"\d+/\d+",

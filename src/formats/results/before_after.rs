@@ -14,6 +14,7 @@ use crate::model::{Config, ConfigResult, Metric, dimension};
 pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
     let layout = Layout {
         header: pattern!(r"(?im)((t/s|FLOPS|\(GB/s\))[ \t].*){2}\bspeedup[^\w\n]*$"),
+        required: &["Speedup"],
         heading: pattern!(
             r"(?ix) (t/s | [kMGT]?FLOPS | Bandwidth\ \(GB/s\))\ \S+ | Model\ size\ \[GiB\] | Num\.\ of\ par\.
             | \S+\ (size|type|layers|mask|strict|mode|split|overrides|parameters)\b

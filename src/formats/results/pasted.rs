@@ -9,6 +9,8 @@ use super::{Remarks, delimited, pattern};
 pub struct Layout {
     /// Matches the header line, whatever separates its cells.
     pub header: &'static Regex,
+    /// Headings that set a header apart from prose with the same words.
+    pub required: &'static [&'static str],
     /// Matches one heading, in a header that has only spaces between them.
     pub heading: &'static Regex,
     /// Matches what only a row has, to tell rows from log lines.
@@ -40,8 +42,8 @@ impl Layout {
             return tables;
         }
         for (line, text) in (1..).zip(text.lines()) {
-            if self.header.is_match(text) {
-                tables.push(self.start(text, tables.last()));
+            if let Some(table) = self.start(text, tables.last()) {
+                tables.push(table);
             } else if let Some(table) = tables.last_mut() {
                 match self.row.is_match(text).then(|| table.cells(text)) {
                     Some(Some(cells)) => table.rows.push(Row { line, cells }),
@@ -53,12 +55,18 @@ impl Layout {
         tables
     }
 
-    fn start<'a>(&self, header: &str, previous: Option<&Table>) -> Table<'a> {
+    fn start<'a>(&self, header: &str, previous: Option<&Table>) -> Option<Table<'a>> {
+        self.header.find(header)?;
         let separator = b"|\t;,".iter().copied().find(|it| header.trim().as_bytes().contains(it));
-        let headings = match separator {
+        let mut headings = match separator {
             Some(separator) => split(header, separator),
             None => self.heading.find_iter(&spaced(header)).map(|it| it.as_str().into()).collect(),
         };
+        drop_trailing_empties(&mut headings, 0);
+        let has = |wanted: &&str| headings.iter().any(|it| it.eq_ignore_ascii_case(wanted));
+        if !self.required.iter().all(has) {
+            return None;
+        }
         let spaced_row = match previous {
             Some(previous) if previous.headings == headings => previous.spaced_row.clone(),
             _ => {
@@ -67,7 +75,7 @@ impl Layout {
                 Regex::new(&format!("^{}$", { cells }.join(" "))).ok()
             }
         };
-        Table { headings, rows: Vec::new(), other_lines: Vec::new(), separator, spaced_row }
+        Some(Table { headings, rows: Vec::new(), other_lines: Vec::new(), separator, spaced_row })
     }
 }
 
@@ -77,7 +85,11 @@ impl Table<'_> {
     }
 
     fn cells(&self, line: &str) -> Option<Vec<String>> {
-        let separated = self.separator.map(|separator| split(line, separator));
+        let separated = self.separator.map(|separator| {
+            let mut cells = split(line, separator);
+            drop_trailing_empties(&mut cells, self.headings.len());
+            cells
+        });
         separated.filter(|cells| cells.len() == self.headings.len()).or_else(|| {
             let line = spaced(line);
             let cells = self.spaced_row.as_ref()?.captures(&line)?;
@@ -87,16 +99,22 @@ impl Table<'_> {
 }
 
 fn split(line: &str, separator: u8) -> Vec<String> {
-    let line = line.trim().trim_start_matches(['>', ' ']);
+    let line = line.trim_start_matches(['>', ' ']);
     let cells = match separator {
         // What stands before the first pipe, such as a CI log's time, is not a cell.
         b'|' => {
-            let inner = line.strip_suffix('|').and_then(|line| Some(line.split_once('|')?.1));
+            let inner =
+                line.trim_end().strip_suffix('|').and_then(|line| Some(line.split_once('|')?.1));
             inner.unwrap_or(line).split('|').map(str::to_owned).collect()
         }
-        _ => delimited::split(line.trim_matches(separator as char), separator),
+        _ => delimited::split(line, separator),
     };
     cells.iter().map(|cell| spaced(cell)).collect()
+}
+
+fn drop_trailing_empties(cells: &mut Vec<String>, kept: usize) {
+    let filled = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+    cells.truncate(filled.max(kept));
 }
 
 /// With single spaces, and none of Markdown's marks.

@@ -54,7 +54,7 @@ fn is_new(
         let is_copy = match (outcome.measurements(), old_outcome.measurements()) {
             ([], []) => same_time,
             ([], _) => false,
-            (new, _) if same_time => new.iter().all(|it| is_stored(it, past)),
+            (new, old) if same_time => new.iter().all(|it| old.contains(it) || is_stored(it, past)),
             (new, old) => same_commit && new == old && new.iter().all(is_unrounded),
         };
         if is_copy {

@@ -65,6 +65,12 @@ fn a_column_that_one_table_leaves_out_is_at_its_default() {
 }
 
 #[test]
+fn columns_are_found_by_name_below_prose_with_the_same_words() {
+    let head = "This test gave 50 t/s\nt/s\ttest\tbackend\tnote\n50.00 ± 0.10\ttg128\tROCm\t\n";
+    assert_eq!(verdicts(&[&llama_table(&[("ROCm", "tg128", 100.0)]), head]), "regressed");
+}
+
+#[test]
 fn two_files_of_one_description_are_not_repeats() {
     let records = ["a.gguf", "b.gguf"].map(|file| llama_record(json!({"model_filename": file})));
     let records = records.iter().join("\n");

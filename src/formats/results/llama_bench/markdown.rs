@@ -12,9 +12,12 @@ use crate::formats::results::pasted::{CUT_SHORT, Layout, Row, Table};
 use crate::formats::results::{Batch, Input, Remarks, pattern};
 use crate::model::{Config, ConfigResult};
 
+const SPEED: &str = "t/s";
+
 pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
     let layout = Layout {
-        header: pattern!(r"(?im)\btest[^\w\n]+t/s[^\w\n]*$"),
+        header: pattern!(r"(?i)\bt/s\b"),
+        required: &["test", SPEED],
         heading: pattern!(r"\S+"),
         row: pattern!(r"(?i)\b(pp|tg) ?\d+\b"),
         cell: |heading| match heading {
@@ -22,49 +25,49 @@ pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
             "size" => r"[\d.,]+ ?[KMGT]iB",
             "params" => r"[\d.,]+ ?[KMBT]",
             "test" => TEST_NAME,
-            "t/s" => r"[\d.,]+(?: ?[^\d. ,]+ ?[\d.,]+)?",
+            SPEED => r"[\d.,]+(?: ?[^\d. ,]+ ?[\d.,]+)?",
             _ => r"\S+",
         },
     };
     let (mut batches, mut sizes) = (Vec::new(), Vec::new());
     for mut table in layout.tables(input.text, remarks) {
-        drop_cut_rows(&mut table, remarks);
+        let Some(column) = table.column(SPEED) else { continue };
+        drop_cut_rows(&mut table, column, remarks);
         let size = table.column("size");
         sizes.extend(
             table.rows.iter().map(|row| size.map_or(String::new(), |at| row.cells[at].clone())),
         );
-        batches.push(batch(&table)?);
+        batches.push(batch(&table, column)?);
     }
     tell_apart(&mut batches, "size", &sizes);
     Ok(batches)
 }
 
 /// The mean and the deviation. Older Windows consoles write the `±` in a code page of their own.
-fn figures(row: &Row) -> (&str, Option<&str>) {
-    let cell = row.cells.last().map_or("", String::as_str);
-    let mut parts = pattern!(r" ?(Â?±|\+/?-|┬▒|\u{fffd}+|\?) ?").splitn(cell, 2);
+fn figures(row: &Row, column: usize) -> (&str, Option<&str>) {
+    let mut parts = pattern!(r" ?(Â?±|\+/?-|┬▒|\u{fffd}+|\?) ?").splitn(&row.cells[column], 2);
     (parts.next().unwrap_or_default(), parts.next())
 }
 
 /// A row that ends before its `±` may have lost digits of the mean too.
-fn drop_cut_rows(table: &mut Table, remarks: &mut Remarks) {
-    if table.rows.iter().any(|row| figures(row).1.is_some()) {
-        for row in table.rows.extract_if(.., |row| figures(row).1.is_none()) {
+fn drop_cut_rows(table: &mut Table, column: usize, remarks: &mut Remarks) {
+    if table.rows.iter().any(|row| figures(row, column).1.is_some()) {
+        for row in table.rows.extract_if(.., |row| figures(row, column).1.is_none()) {
             remarks.skip_line(CUT_SHORT, row.line);
         }
     }
 }
 
-fn batch(table: &Table) -> Result<Batch> {
-    let decimals = Decimals::of(table.rows.iter().map(|row| figures(row).0));
+fn batch(table: &Table, column: usize) -> Result<Batch> {
+    let decimals = Decimals::of(table.rows.iter().map(|row| figures(row, column).0));
     let figure = |text| decimals.figure(text).map(Option::unwrap_or_default);
-    let deviation = |row| figures(row).1.map_or(Ok(0.0), figure);
+    let deviation = |row| figures(row, column).1.map_or(Ok(0.0), figure);
     // `-r 1` prints a deviation of zero on every row, which says nothing of the noise.
     let is_repeated = table.rows.iter().any(|row| deviation(row).is_ok_and(|it| it > 0.0));
     let repeats = if is_repeated { USUAL_REPEATS } else { 1 };
     let setup = Arc::default();
     let result = |row| {
-        let outcome = speed(figure(figures(row).0)?, deviation(row)?, repeats);
+        let outcome = speed(figure(figures(row, column).0)?, deviation(row)?, repeats);
         anyhow::Ok(ConfigResult::new(config(table, row)?, Arc::clone(&setup), outcome))
     };
     let results =
@@ -78,7 +81,7 @@ fn config(table: &Table, row: &Row) -> Result<Config> {
     let mut dimensions = vec![settings::engine()];
     for (heading, cell) in table.headings.iter().zip(&row.cells) {
         match heading.to_lowercase().as_str() {
-            "" | "size" | "params" | "t/s" => {}
+            "" | "size" | "params" | SPEED => {}
             "test" => dimensions.extend(settings::test(cell)?),
             _ => dimensions.extend(settings::dimension(heading, cell)),
         }

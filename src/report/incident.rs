@@ -77,6 +77,24 @@ pub fn facts(incident: &Incident) -> Vec<Line> {
     facts
 }
 
+/// The configs that have left an incident which is still open, folded away.
+pub fn no_longer_listed(incident: &Incident) -> Document {
+    let ended =
+        incident.configs.iter().filter(|it| incident.state.is_open() && !it.state.is_open());
+    let lines =
+        ended.map(|it| Line::default().code(&it.judged.config).text(format!(": {}", it.state)));
+    let lines = lines.collect_vec();
+    let mut document = Document::default();
+    if !lines.is_empty() {
+        let summary = format!("{} no longer listed", count(lines.len(), "config")).into();
+        document.push(Block::Folded {
+            summary,
+            content: Document { blocks: vec![Block::List(lines)] },
+        });
+    }
+    document
+}
+
 /// The commands that find the guilty commit and accept the change, while there is one to decide on.
 pub fn commands(incident: &Incident) -> Option<Block> {
     if incident.kind != IncidentKind::Regression || !incident.state.is_open() {

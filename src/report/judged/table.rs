@@ -80,7 +80,8 @@ fn tripped_by(judged: &JudgedConfig, headlines: &BTreeSet<Metric>) -> Option<Lin
     {
         return Some(format!("{metric} gate").into());
     }
-    let metric = judged.tripped?;
+    // Of one metric alone, the coloured change says it all.
+    let metric = judged.tripped.filter(|_| judged.metrics.len() > 1 || headlines.len() > 1)?;
     let figures = judged.metrics.get(&metric).filter(|_| !headlines.contains(&metric));
     let text = match figures.and_then(|it| Some((it.value, it.baseline?, it.change_pct?))) {
         Some((_, _, pct)) if metric == Metric::MeanTpot => format!("{metric} {}", change(pct)),

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::axis::Axis;
 use super::chart::{Chart, Ink, Layer, Point, Shape, Tip, mark_of};
-use super::series::{Curves, Series};
+use super::series::{Curves, Series, by_sweep};
 use super::{reading, shortened};
 use crate::model::dimension::{CONCURRENCY, DEPTH};
 use crate::model::{Metric, fact};
@@ -23,19 +23,18 @@ const SERIES_STYLES: [(Shape, Ink); 6] = [
     (Shape::Down, Ink::Muted),
 ];
 const MOST_RANKED: usize = 12;
+const LONGEST_NAME: usize = 30;
 
 /// The change along each sweep, the worst sweep first. Configs that form no curve share one chart.
 pub fn changes<'a>(configs: impl IntoIterator<Item = &'a JudgedConfig>) -> Vec<Chart<'static>> {
     let mut configs = worst_first(configs);
     configs.retain(|judged| judged.telling().is_some_and(|(_, it)| it.change_pct.is_some()));
-    let mut sweeps = configs.iter().copied().into_group_map_by(|judged| judged.config.sweep());
+
     let (mut charts, mut loose) = (Vec::new(), Vec::new());
-    for judged in configs {
-        let name = judged.config.sweep();
-        let Some(sweep) = sweeps.remove(&name) else { continue };
+    for (name, sweep) in by_sweep(configs) {
         let curves = Curves::of(sweep.iter().copied());
         let forms_curves = curves.series.len() <= SERIES_STYLES.len().min(sweep.len() - 1);
-        match (curves.along, judged.telling()) {
+        match (curves.along, sweep[0].telling()) {
             (Some(along), Some((metric, _))) if forms_curves => {
                 charts.push(change_along(name.to_string(), &curves, along, metric));
             }
@@ -83,8 +82,7 @@ fn change_along(title: String, curves: &Curves, along: &str, metric: Metric) -> 
 fn ranking(configs: &[&JudgedConfig]) -> Chart<'static> {
     let shown =
         worst_first(configs.iter().copied()).into_iter().take(MOST_RANKED).rev().collect_vec();
-    let dimensions = Dimensions::of(shown.iter().map(|judged| &judged.config));
-    let names = shown.iter().map(|judged| shortened(&dimensions.label(&judged.config), 32));
+    let y = names_axis(&shown);
     let rows = shown.iter().filter_map(|judged| Some((judged, judged.telling()?))).collect_vec();
     let metrics = rows.iter().map(|(_, (metric, _))| metric).unique().join(" or ");
     let x = Axis::change(
@@ -95,7 +93,7 @@ fn ranking(configs: &[&JudgedConfig]) -> Chart<'static> {
         ..=MOST_RANKED => "Each config".to_owned(),
         all => format!("The first {MOST_RANKED} of {all} configs"),
     };
-    let mut chart = Chart::new(title, x, Axis::steps(String::new(), names.collect(), MOST_RANKED));
+    let mut chart = Chart::new(title, x, y);
     chart.layers.push(Layer::ThinLine(Ink::Muted, vec![(0.0, f64::MIN), (0.0, f64::MAX)]));
     for (row, (judged, (metric, figures))) in rows.into_iter().enumerate() {
         let (shape, ink) = mark_of(judged.verdict).unwrap_or((Shape::Dot, Ink::Accent));
@@ -106,6 +104,30 @@ fn ranking(configs: &[&JudgedConfig]) -> Chart<'static> {
         chart.tips.push(tip(judged, metric, at));
     }
     chart
+}
+
+/// A kernel's name is long, so each row has only the values that differ, under their names.
+fn names_axis(configs: &[&JudgedConfig]) -> Axis {
+    let dimensions = Dimensions::of(configs.iter().map(|judged| &judged.config));
+    let mut names = configs.iter().map(|judged| dimensions.label(&judged.config)).collect_vec();
+    let mut title = String::new();
+    if configs.len() > 1 && names.iter().any(|name| name.len() > LONGEST_NAME) {
+        let all =
+            configs.iter().flat_map(|judged| judged.config.dimensions().map(|(name, _)| name));
+        let varying =
+            all.unique().filter(|name| !configs.iter().map(|it| it.config.get(name)).all_equal());
+        let varying = varying.collect_vec();
+        let values = |judged: &JudgedConfig| {
+            varying.iter().filter_map(|name| judged.config.get(name)).join(" ")
+        };
+        names = configs.iter().map(|judged| values(judged)).collect();
+        title = shortened(&varying.join(" "), 2 * LONGEST_NAME);
+    }
+    Axis::steps(
+        title,
+        names.iter().map(|name| shortened(name, LONGEST_NAME)).collect(),
+        MOST_RANKED,
+    )
 }
 
 /// Now against the baseline: for serving, throughput against each user's speed across concurrency;

@@ -52,3 +52,9 @@ impl<'a> Curves<'a> {
         judged.config.number(self.along?)
     }
 }
+
+/// The configs of each sweep, with sweeps and configs in the order that they come in.
+pub fn by_sweep(configs: Vec<&JudgedConfig>) -> impl Iterator<Item = (Config, Vec<&JudgedConfig>)> {
+    let mut sweeps = configs.iter().copied().into_group_map_by(|judged| judged.config.sweep());
+    configs.into_iter().filter_map(move |judged| sweeps.remove_entry(&judged.config.sweep()))
+}

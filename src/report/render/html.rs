@@ -48,6 +48,7 @@ impl Render for Line {
             @for span in &self.0 {
                 @let text = one_line(span.content());
                 @match span {
+                    Span::Text(_) if text.contains(|c| matches!(c, '▁'..='█')) => span.sparkline { (text) },
                     Span::Text(_) => (text),
                     Span::Strong(_) => strong { (text) },
                     Span::Code(_) => code { (text) },

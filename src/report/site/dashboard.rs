@@ -46,6 +46,7 @@ pub struct Dashboard<'a> {
     pub(super) newest: &'a RunInfo,
     pub(super) sweeps: Vec<Sweep<'a>>,
     pub(super) links: Links,
+    has_many_engines: bool,
     /// The ledger's acceptances and issues, without what was undone.
     standing: Vec<&'a Entry>,
 }
@@ -73,7 +74,8 @@ impl<'a> Dashboard<'a> {
             event => matches!(event, Event::Issue(_)),
         });
         let (newest, sweeps) = (&replay.runs.last()?.info, tracks::sweeps(&replay.runs));
-        Some(Self { replay, newest, sweeps, links, standing: standing.collect() })
+        let has_many_engines = !sweeps.iter().map(|sweep| sweep.config.get(ENGINE)).all_equal();
+        Some(Self { replay, newest, sweeps, links, has_many_engines, standing: standing.collect() })
     }
 
     /// Each is made as it is asked for. `kernels` gives an incident's kernel difference, if it has one.
@@ -118,8 +120,7 @@ impl<'a> Dashboard<'a> {
     /// With its engine and testbed, where others differ in that.
     pub(super) fn name_of(&self, sweep: &Sweep) -> String {
         let name = sweep.config.to_string();
-        let engines = self.sweeps.iter().map(|it| it.config.get(ENGINE));
-        let engine = sweep.config.get(ENGINE).filter(|_| !engines.clone().all_equal());
+        let engine = sweep.config.get(ENGINE).filter(|_| self.has_many_engines);
         let mut context = engine
             .map(ToString::to_string)
             .into_iter()

@@ -8,7 +8,7 @@ use super::model;
 use crate::report::figures::{count, duration, time};
 use crate::report::judged::{self, Recent};
 use crate::report::plots::{self, curves, history, tracks};
-use crate::report::{Block, Column, Document, Line, Span, Table, incident};
+use crate::report::{Column, Document, Line, Span, Table, incident};
 use crate::stats::{Incident, IncidentState, Verdict};
 
 /// Of an incident's worst configs and sweeps, this many are drawn.
@@ -31,10 +31,6 @@ pub fn page(dashboard: &Dashboard, incident: &Incident, kernels: Option<Document
     });
     let sweeps = sweeps.unique().map(|index| &dashboard.sweeps[index]);
     let models = sweeps.map(|it| Line::default().link(dashboard.name_of(it), model::page_name(it)));
-    let over = incident.configs.iter().filter(|it| it.state.is_open() != incident.state.is_open());
-    let over =
-        over.map(|it| Line::default().code(&it.judged.config).text(format!(": {}", it.state)));
-    let over = over.collect_vec();
 
     let mut facts = Document::default();
     facts.list(incident::facts(incident).into_iter().chain(commits_between(dashboard, incident)));
@@ -44,12 +40,7 @@ pub fn page(dashboard: &Dashboard, incident: &Incident, kernels: Option<Document
     members.heading(if incident.state.is_open() { "Configs" } else { "Configs, when last bad" });
     members.table(judged::table(configs(), &Recent::default()));
     members.append(judged::explanations(configs())).append(judged::failures(configs()));
-    members.append(judged::gates(configs()));
-    if !over.is_empty() {
-        let summary = format!("{} no longer part of it", count(over.len(), "config")).into();
-        members
-            .push(Block::Folded { summary, content: Document { blocks: vec![Block::List(over)] } });
-    }
+    members.append(judged::gates(configs())).append(incident::no_longer_listed(incident));
 
     dashboard.page(&page_name(incident), &format!("Incident {}", incident.id), |sheet| {
         html! {

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::dashboard::Dashboard;
 use super::model;
-use crate::model::dimension::CONCURRENCY;
+use crate::model::dimension::{CONCURRENCY, DEPTH};
 use crate::report::Line;
 use crate::report::figures::{change, count, time};
 use crate::report::judged::loss_pct;
@@ -17,6 +17,8 @@ use crate::stats::Verdict;
 
 /// A change of this many percent or more is filled in solid.
 const SEVERE_PCT: f64 = 15.0;
+/// A change of this many percent tints a cell that is `ok`.
+const TINTED_PCT: f64 = 5.0;
 
 pub fn of(dashboard: &Dashboard) -> Markup {
     // Configs come and go, and imported history never retires one. What went quietly is folded away.
@@ -108,7 +110,9 @@ fn strip(
 ) -> Markup {
     let cells = BTreeMap::from_iter(series.configs.iter().map(|it| (curves.position(it), *it)));
     let places = columns.into_iter().flatten().chain(cells.keys()).sorted().dedup();
-    let along = curves.along.map(|name| if name == CONCURRENCY { "c" } else { name });
+    let along = curves
+        .along
+        .map(|name| if [CONCURRENCY, DEPTH].contains(&name) { &name[..1] } else { name });
     html! {
         .strip data-group {
             small { (series.name) }
@@ -129,12 +133,12 @@ fn strip(
 fn cell(dashboard: &Dashboard, sweep: &Sweep, result: Judged, label: Option<String>) -> Markup {
     let Judged { run, judged } = result;
     let verdict = judged.verdict;
-    let is_severe = loss_pct(judged).is_some_and(|loss| loss.abs() >= SEVERE_PCT);
+    let loss = loss_pct(judged).unwrap_or(0.0);
     let title =
         format!("{}: {verdict}, {}\n{}", judged.config, time(run.timestamp), judged.explanation());
     let other_metric = judged.tripped.filter(|metric| Some(metric) != sweep.metrics.first());
     html! {
-        a.cell.(verdict).severe[is_severe].stale[dashboard.is_stale(&result)]
+        a.cell.(verdict).severe[loss.abs() >= SEVERE_PCT].lower[loss >= TINTED_PCT].higher[loss <= -TINTED_PCT].stale[dashboard.is_stale(&result)]
             href=(model::address_of(sweep, judged)) title=(title) data-name={ (judged.config) " " (verdict) } {
             small { (label.unwrap_or_default()) }
             @if !matches!(verdict, Verdict::Ok | Verdict::New) { i { (sign(verdict)) } }

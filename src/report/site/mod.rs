@@ -16,6 +16,7 @@ pub use sheet::SIGNATURE;
 
 use super::Document;
 use super::judged::worst_first;
+use super::plots::series::by_sweep;
 use super::plots::{curves, history, tracks};
 use crate::stats::JudgedRun;
 use sheet::Sheet;
@@ -36,8 +37,8 @@ pub fn page(title: &str, document: &Document, run: &JudgedRun, past: &[JudgedRun
         let period = track.results[0].run.timestamp..=run.info.timestamp;
         Some(history::history(judged.config.to_string(), &track.results, metric, &period))
     });
-    let speeds = configs.iter().map(|judged| judged.config.sweep()).unique().flat_map(|sweep| {
-        let charts = curves::speeds(run.configs.iter().filter(|it| it.config.sweep() == sweep));
+    let speeds = by_sweep(configs.clone()).flat_map(|(sweep, configs)| {
+        let charts = curves::speeds(configs);
         charts.into_iter().update(move |chart| chart.title = format!("{sweep} {}", chart.title))
     });
 

@@ -1,5 +1,7 @@
 //! What goes into an engine's command line, and what can be read from it.
 
+use anyhow::{Result, ensure};
+
 use crate::suite::{EngineKind, EngineSpec, Variant};
 
 /// Room in a request's context for a chat template and special tokens.
@@ -47,6 +49,18 @@ pub fn flags(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
 pub fn value<'a>(words: &'a [String], names: &[&str]) -> Option<&'a str> {
     let named = flags(words).filter(|(flag, _)| names.contains(&flag.replace('_', "-").as_str()));
     named.last().map(|(_, value)| value)
+}
+
+/// A port copied from a launch script would override ours, and be waited for in vain.
+pub fn check_port(words: &[String]) -> Result<()> {
+    for (flag, _) in flags(words).filter(|(_, value)| *value == "{port}") {
+        let last = value(words, &[&flag.replace('_', "-")]);
+        ensure!(
+            last == Some("{port}"),
+            "perfhound chooses the engine's port; take `{flag}` out of its arguments"
+        );
+    }
+    Ok(())
 }
 
 /// How many GPUs share the work, where the suite or the engine's arguments tell.

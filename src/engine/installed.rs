@@ -59,6 +59,7 @@ impl Engine {
             return Server::attach(Target { model: self.model.clone(), ..self.target(url)? }).await;
         }
         let mut words = arguments::command_line(spec);
+        arguments::check_port(&words)?;
         words[0] = self.program().display().to_string();
         let (port, _reservation) = host::free_port()?;
         let target = self.target(format!("http://127.0.0.1:{port}"))?;

@@ -38,6 +38,12 @@ fn an_engine_that_never_listens_times_out() {
 }
 
 #[test]
+fn a_port_of_the_suites_own_is_refused_and_not_waited_for() {
+    let sandbox = with_engine("kind: atom, binary: SCRIPTED", "path: a/b, args: [--server_port=0]");
+    run(&sandbox).exits(3).says("take `--server-port` out of its arguments");
+}
+
+#[test]
 fn a_missing_program_is_named() {
     let sandbox = with_engine("kind: custom, command: 'no-such-server {port}'", "");
     run(&sandbox).exits(3).says("cannot start the engine, `no-such-server`");

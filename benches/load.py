@@ -70,7 +70,11 @@ def serving(program: Path, journal: Path) -> Iterator[str]:
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as engine:
         try:
             assert engine.stdout
-            yield next(line.split()[-1] for line in engine.stdout if line.startswith("listening"))
+            yield next(
+                line.split()[-1]
+                for line in engine.stdout
+                if line.startswith("listening")
+            )
         finally:
             engine.kill()
 
@@ -78,7 +82,11 @@ def serving(program: Path, journal: Path) -> Iterator[str]:
 def measure(engine: Path, client: Client, load: Load) -> Figures:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        journal, stdout, saved = folder / "journal", folder / "stdout", folder / "result.json"
+        journal, stdout, saved = (
+            folder / "journal",
+            folder / "stdout",
+            folder / "result.json",
+        )
         with serving(engine, journal) as url, stdout.open("w") as output:
             started = time.time()
             process = subprocess.Popen(client(url, load), cwd=folder, stdout=output)
@@ -95,9 +103,13 @@ def measure(engine: Path, client: Client, load: Load) -> Figures:
 
     measured = requests[-load.prompts :]
     ttft = statistics.mean(first for _, first, _ in measured)
-    tpot = statistics.mean((last - first) / (load.osl - 1) for _, first, last in measured)
+    tpot = statistics.mean(
+        (last - first) / (load.osl - 1) for _, first, last in measured
+    )
     return Figures(
-        cpu_us_per_token=1e6 * (usage.ru_utime + usage.ru_stime) / (len(requests) * load.osl),
+        cpu_us_per_token=1e6
+        * (usage.ru_utime + usage.ru_stime)
+        / (len(requests) * load.osl),
         peak_mib=usage.ru_maxrss / 1024,
         ttft_error_ms=result["mean_ttft_ms"] - ttft,
         tpot_error_pct=100 * (result["mean_tpot_ms"] / tpot - 1),
@@ -116,9 +128,13 @@ LOADS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--perfhound", type=Path, default=RELEASE / "perfhound")
-    parser.add_argument("--engine", type=Path, default=RELEASE / "examples" / "scripted-engine")
+    parser.add_argument(
+        "--engine", type=Path, default=RELEASE / "examples" / "scripted-engine"
+    )
     parser.add_argument("--vllm-bench", type=Path)
-    parser.add_argument("--every-gap", action="store_true", help="also time bench --every-gap")
+    parser.add_argument(
+        "--every-gap", action="store_true", help="also time bench --every-gap"
+    )
     parser.add_argument("--loads", nargs="+", choices=LOADS, default=list(LOADS))
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
@@ -140,7 +156,9 @@ def main() -> None:
             for _ in range(args.rounds)
         ]
         for name, runs in zip(clients, zip(*rounds, strict=True), strict=True):
-            cpu, peak, ttft, tpot, first = map(statistics.median, zip(*runs, strict=True))
+            cpu, peak, ttft, tpot, first = map(
+                statistics.median, zip(*runs, strict=True)
+            )
             print(
                 f"| {load.prompts} of {load.isl}/{load.osl} at {load.concurrency} | {name} "
                 f"| {cpu:.2f} | {peak:.0f} | {ttft:+.1f} | {tpot:+.3f} | {first:.2f} |",

@@ -92,16 +92,17 @@ pub async fn run(args: Args) -> Result<Exit> {
     progress.finish_and_clear();
     let summary = summary?;
 
-    let model = client.model().unwrap_or("unnamed");
-    args.output.print(&to_json(model, &load, &summary), || to_document(model, &load, &summary))?;
+    let json = to_json(&client, &load, &summary);
+    args.output.print(&json, || to_document(client.model(), &load, &summary))?;
     Ok(Exit::Fine)
 }
 
-fn to_json(model: &str, load: &Serving, summary: &Summary) -> Value {
+fn to_json(client: &Client, load: &Serving, summary: &Summary) -> Value {
     let mut json = json!({
         "date": chrono::Local::now().format("%Y%m%d-%H%M%S").to_string(),
         "client": "perfhound",
-        "model_id": model,
+        "benchmark_backend": client.engine(),
+        "model_id": client.model(),
         "dataset_name": "random",
         "random_input_len": load.isl,
         "random_output_len": load.osl,

@@ -88,8 +88,12 @@ impl Client {
         Ok(Self { server, plain_prompts: None, chat_prompts: None })
     }
 
-    pub fn model(&self) -> Option<&str> {
-        self.server.model.as_deref()
+    pub fn engine(&self) -> &str {
+        self.server.engine
+    }
+
+    pub fn model(&self) -> &str {
+        self.server.model.as_deref().unwrap_or("unnamed")
     }
 
     /// `every_gap` asks for ITL from every chunk of every stream, as a gate on it needs.

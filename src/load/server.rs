@@ -22,6 +22,8 @@ const QUOTED_CHARACTERS: usize = 300;
 pub struct Server {
     pub target: Target,
     pub model: Option<String>,
+    /// As the server names itself in its list of models, and otherwise `custom`.
+    pub engine: &'static str,
     http: reqwest::Client,
     /// The members that all request bodies share, as JSON with no braces.
     common_members: String,
@@ -31,10 +33,18 @@ impl Server {
     pub async fn find(target: Target) -> Result<Self, Unready> {
         check_extra_body(&target.extra_body).map_err(Unready::for_good)?;
         let http = http_client(&target.url).map_err(|error| Unready::for_good(describe(&error)))?;
-        let mut server = Self { target, http, model: None, common_members: String::new() };
+        let mut server =
+            Self { target, http, model: None, engine: "custom", common_members: String::new() };
         let listing = server.look_up_json("/v1/models").await.unwrap_or_default();
         let listed = &listing["data"][0];
         server.model = server.target.model.clone().or(listed["id"].as_str().map(str::to_owned));
+        server.engine = match listed["owned_by"].as_str() {
+            Some("atom") => "atom",
+            Some("llamacpp") => "llama.cpp",
+            Some("vllm") => "vllm",
+            Some("sglang") => "sglang",
+            _ => "custom",
+        };
 
         let mut members = Map::new();
         members.extend(server.model.clone().map(|model| ("model".into(), model.into())));
@@ -42,7 +52,7 @@ impl Server {
         members.insert("ignore_eos".into(), true.into());
         members.insert("stream".into(), true.into());
         members.insert("stream_options".into(), json!({"include_usage": true}));
-        if listed["owned_by"] == "llamacpp" {
+        if server.engine == "llama.cpp" {
             members.insert("grammar".into(), ASCII_GRAMMAR.into());
         }
         members.extend(server.target.extra_body.clone());

@@ -91,10 +91,9 @@ impl Reply {
                 eprintln!("scripted engine: out of memory");
                 std::process::exit(1);
             }
-            Some(fault @ (Fault::Hang | Fault::Fatal)) => {
-                if !self.engine.hung.swap(true, Relaxed) && fault == Fault::Fatal {
-                    eprintln!("{FATAL_LINE}");
-                }
+            Some(Fault::Hang) => self.engine.hung.store(true, Relaxed),
+            Some(Fault::Fatal) if !self.engine.hung.swap(true, Relaxed) => {
+                eprintln!("{FATAL_LINE}")
             }
             Some(Fault::StreamError) => {
                 self.ended = true;

@@ -41,7 +41,7 @@ async fn health(State(engine): Shared) -> (StatusCode, Json<Value>) {
 }
 
 async fn models(State(engine): Shared) -> Json<Value> {
-    let owner = if engine.options.dialect == Dialect::LlamaCpp { "llamacpp" } else { "scripted" };
+    let owner = format!("{:?}", engine.options.dialect).to_lowercase();
     Json(json!({"object": "list", "data": [{"id": engine.options.model, "owned_by": owner}]}))
 }
 

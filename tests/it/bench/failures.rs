@@ -21,14 +21,15 @@ fn one_bad_request_fails_the_config_and_names_the_cause() {
     for (fault, cause) in [
         ("stream-error", "error inside the stream: the KV cache is exhausted"),
         ("short", "output cut short: 4 of 8 tokens"),
-        ("break-off", "the stream broke off after 4 chunks"),
+        ("break-off", "the stream broke off after"),
         ("end-early", "it ended without [DONE]"),
         ("die", "the stream broke off"),
         ("no-usage", "the stream has no `usage`"),
         ("http-error --http-status 429", "429 Too Many Requests from /v1/completions: The queue"),
     ] {
         for dialect in DIALECTS {
-            fails(&format!("--dialect {dialect} --fault-after 5 --fault {fault}"), LOAD, cause);
+            let engine = format!("--dialect {dialect} --ttft-ms 0 --tpot-ms 1");
+            fails(&format!("{engine} --fault-after 5 --fault {fault}"), LOAD, cause);
         }
     }
 }

@@ -29,6 +29,22 @@ fn json_has_benchmark_servings_fields() {
 }
 
 #[test]
+fn other_commands_read_the_json() {
+    let sandbox = Sandbox::new();
+    for (file, tpot) in [("base.json", 2), ("head.json", 40)] {
+        let engine = Engine::start(&format!("--model org/tiny --tpot-ms {tpot}"));
+        let result = engine.measure(&format!("{LOAD} --num-prompts 2 --warmups 0"));
+        sandbox.write(file, result.to_string());
+    }
+    let compared = sandbox.run("compare base.json head.json --format json").json();
+    let config = &compared["configs"][0];
+    assert_eq!(["isl", "osl", "concurrency"].map(|it| number(config, it)), [16.0, 8.0, 2.0]);
+    assert_eq!(config["engine"], "vllm");
+    assert!(number(&config["metrics"]["output_throughput"], "change_pct") < 0.0, "{config}");
+    sandbox.run("import base.json --commit abc1234").exits(0);
+}
+
+#[test]
 fn the_table_has_throughput_and_latency() {
     let finished = Engine::start("").bench(LOAD).exits(0);
     finished.says("at 16/8, concurrency 2: 20 requests").says("tok/s").says("TPOT").says("p99");

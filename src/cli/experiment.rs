@@ -168,7 +168,7 @@ pub fn show(event: Event) {
         Event::Measured(arm, config, Err(failure)) => {
             format!("  {}: {config}: failed: {failure}", arm.name)
         }
-        Event::Profiling(config) => format!("Profiling {config}"),
+        Event::Profiling(arm, config) => format!("Profiling {config} on the {}", arm.name),
         Event::NoProfile(failure) => format!("No profile: {failure}"),
         Event::OutOfTime => "The budget has no room for another measurement".into(),
     });

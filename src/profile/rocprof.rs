@@ -20,6 +20,7 @@ const MOST_ROW_BYTES: u64 = 16 << 20;
 pub struct Header {
     line: usize,
     offset: usize,
+    crlf: bool,
     delimiter: u8,
     width: usize,
     name: usize,
@@ -46,7 +47,9 @@ pub fn read(head: &[u8], mut source: impl Read) -> Result<KernelTable> {
     let (mut tally, mut row) = (Tally::default(), ByteRecord::new());
     let (mut titles, mut origin_ns) = (None, None);
     while rows.read_byte_record(&mut row)? {
-        let line = header.line as u64 + row.position().map_or(0, csv::Position::line);
+        // The reader takes a row to start before the second byte of the CRLF above it.
+        let line = row.position().map_or(0, csv::Position::line) + u64::from(header.crlf);
+        let line = line + header.line as u64;
         ensure!(rows.get_ref().limit() > 0, "line {line} is over the limit of 16 MiB");
         rows.get_mut().set_limit(MOST_ROW_BYTES);
         // Files that were joined repeat the header, and a lone cell is a note.
@@ -115,7 +118,15 @@ impl Header {
             let (calls, total) = (column(&["calls"])?, column(&["totaldurationns"])?);
             (column(&["name"])?, Figures::Totals { calls, total })
         };
-        Some(Self { line, offset, delimiter, width: titles.len(), name, figures })
+        Some(Self {
+            line,
+            offset,
+            crlf: text.ends_with(b"\r"),
+            delimiter,
+            width: titles.len(),
+            name,
+            figures,
+        })
     }
 
     /// Times count from `origin_ns`, since a float cannot hold a clock's nanoseconds.
@@ -128,6 +139,10 @@ impl Header {
             anyhow::Ok(String::from_utf8_lossy(cell.trim_ascii()))
         };
         let name = cell(self.name)?;
+        if matches!(name.trim_end_matches(':'), "Total" | "TOTAL" | "total" | "Grand Total") {
+            return Ok(());
+        }
+        let name = name.replace('\u{a0}', " ");
         let name = name.trim_end_matches(" [clone .kd]").trim_end_matches(".kd");
         ensure!(!name.is_empty(), "it names no kernel");
         match self.figures {

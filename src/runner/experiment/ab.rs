@@ -36,13 +36,10 @@ pub async fn ab(
     let worse = trials.iter().filter(|trial| trial.decided.answer == Answer::Worse);
     if let Some(worst) =
         worse.max_by(|a, b| a.loss().total_cmp(&b.loss())).filter(|_| lab.plan.profile)
+        && let Some(base) = lab.profile(&arms[0], worst.variant, worst.point).await
+        && let Some(head) = lab.profile(&arms[1], worst.variant, worst.point).await
     {
-        (lab.tell)(Event::Profiling(&worst.point.config));
-        if let Some(base) = lab.profile(&arms[0], worst.variant, worst.point).await
-            && let Some(head) = lab.profile(&arms[1], worst.variant, worst.point).await
-        {
-            result.profiles = Some(Profiles { config: worst.point.config.clone(), base, head });
-        }
+        result.profiles = Some(Profiles { config: worst.point.config.clone(), base, head });
     }
     Ok(result)
 }

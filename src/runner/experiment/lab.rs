@@ -34,7 +34,7 @@ pub enum Event<'a> {
     Searching(&'a Config, usize),
     Building(&'a Revision),
     Measured(&'a Arm, &'a Config, Result<&'a Measurement, &'a Failure>),
-    Profiling(&'a Config),
+    Profiling(&'a Arm, &'a Config),
     NoProfile(&'a Failure),
     OutOfTime,
 }
@@ -172,9 +172,11 @@ impl<'a> Lab<'a> {
         variant: &Variant,
         point: &Point,
     ) -> Option<Profile> {
-        let taken = self.subject(arm, variant).await.ok()?.profile(point).await;
-        let profile =
-            taken.inspect_err(|failure| (self.tell)(Event::NoProfile(failure))).ok()??;
+        let tell = self.tell;
+        let subject = self.subject(arm, variant).await.ok().filter(|it| it.can_profile())?;
+        tell(Event::Profiling(arm, &point.config));
+        let taken = subject.profile(point).await;
+        let profile = taken.inspect_err(|failure| tell(Event::NoProfile(failure))).ok()??;
         let traces = profile.traces.iter().map(|path| format!("{}/{path}", arm.name)).collect();
         Some(Profile { traces, ..profile })
     }

@@ -1,6 +1,10 @@
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use itertools::Itertools;
 
 use super::{BROKEN, FAST, Project, SLOW};
+use crate::support::{Finished, scripted_engine};
 
 #[test]
 fn a_slower_commit_is_worse_and_its_kernel_is_named() {
@@ -61,6 +65,27 @@ fn sides_may_differ_in_settings_alone_and_keep_their_secrets() {
             .contains("sesame")
     );
     assert!(!finished.stdout.contains("Performance Summary"));
+}
+
+#[test]
+fn an_incident_with_no_new_commit_compares_its_images() {
+    let project = Project::new(&[]);
+    let id = project.incident("same-commit", "same-commit");
+    project.edit_suite("kind: custom", "kind: custom\n  runtime: docker");
+    let docker = format!(
+        r#"#!/bin/sh
+case "$*" in
+  image*) echo "[{{\"Id\": \"$4\"}}]";;
+  run*atom:new*) exec '{0}' "$@" {SLOW};;
+  run*atom:old*) exec '{0}' "$@";;
+esac"#,
+        scripted_engine().display()
+    );
+    let docker = project.sandbox.write("bin/docker", docker);
+    fs::set_permissions(&docker, Permissions::from_mode(0o755)).unwrap();
+    let mut ab = project.sandbox.command(&format!("ab suite.yaml --incident {id} --no-profile"));
+    let finished = Finished::from(ab.env("PATH", docker.parent().unwrap()).output().unwrap());
+    finished.exits(1).says("head atom:new is worse than base atom:old");
 }
 
 #[test]

@@ -80,17 +80,19 @@ models: [{{name: m}}]
         events.filter(|event| event["event"] == "start").collect()
     }
 
-    /// Stores ten good nights at one commit and three at half the speed at another, for the
-    /// concurrency of 2 alone, and gives the incident's id.
+    /// Stores ten good nights at one commit and image, then three at another where the
+    /// concurrency of 2 has half its speed, and gives the incident's id.
     fn incident(&self, good: &str, bad: &str) -> String {
         self.edit_suite("concurrency: [1]", "concurrency: [1, 2]");
         let mut history =
-            "timestamp,commit,engine,model,isl,osl,concurrency,output_throughput\n".to_owned();
+            "timestamp,commit,engine,model,isl,osl,concurrency,output_throughput,image\n"
+                .to_owned();
         for day in 1..=13 {
-            let (commit, loss) = if day <= 10 { (good, 0) } else { (bad, 500) };
+            let (commit, image, loss) =
+                if day <= 10 { (good, "old", 0) } else { (bad, "new", 500) };
             for (concurrency, value) in [(1, 500 + day % 3), (2, 1000 + day % 4 - loss)] {
                 history += &format!(
-                    "2026-03-{day:02}T02:00:00Z,{commit},custom,m,8,4,{concurrency},{value}\n"
+                    "2026-03-{day:02}T02:00:00Z,{commit},custom,m,8,4,{concurrency},{value},atom:{image}\n"
                 );
             }
         }

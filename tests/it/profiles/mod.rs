@@ -109,8 +109,7 @@ const DISPATCHES: &str = "\"Kind\",\"Agent_Id\",\"Kernel_Name\",\"Start_Timestam
 fn every_rocprof_file_of_a_run_gives_the_same_totals() {
     let v1 = "Index,KernelName,gpu-id,BeginNs,EndNs\n0,\"add(float*, int).kd\",8,0,1000\n\
               1,\"add(float*, int).kd\",8,1000,3000\n";
-    let spreadsheet =
-        "\u{feff}Run 7\r\n\r\nNAME;Calls;Total Duration (ns)\r\n;;\r\nadd(float*, int);2;3.000\r\n";
+    let spreadsheet = "\u{feff}Run 7\r\n\r\nNAME;Calls;Total Duration (ns)\r\n;;\r\nadd(float*, int);2;3.000\r\nTotal;2;3.000\r\n";
     let expected = json!([{"name": "add(float*, int)", "base_us": 3.0, "head_us": 3.0, "base_calls": 2.0, "head_calls": 2.0}]);
     for head in [DISPATCHES, v1, spreadsheet] {
         assert_eq!(diff(&sandbox(STATS, head))["kernels"], expected, "{head}");
@@ -160,7 +159,7 @@ fn what_is_not_a_kernel_profile_is_refused_with_its_cause() {
         (&good.replace("100.0", "-100.0"), "cannot have taken -100 µs"),
         (&good.replace("100.0", "fast"), "is not valid"),
         ("Name,Calls,TotalDurationNs\nhipMalloc,1,5\n", "host calls such as `hipMalloc`"),
-        ("Name,Calls,TotalDurationNs\nadd,1,5\nmul,1,2.6E+09\n", "line 3: `2.6E+09`"),
+        ("Name,Calls,TotalDurationNs\r\nadd,1,5\r\nmul,1,2.6E+09\n", "line 3: `2.6E+09`"),
         ("Name,Calls,TotalDurationNs\nadd<1,2,3>,1,5\n", "quote names"),
     ] {
         sandbox(&good, head).run("profile diff base head").exits(2).says(cause);

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use chrono::{DateTime, TimeDelta};
 use perfhound::model::{
-    Config, ConfigResult, Facts, Failure, Metric, Metrics, Origin, Outcome, Run, RunInfo, Setup,
-    Value, fact,
+    Config, ConfigResult, Facts, Failure, KeptProfile, Kernel, KernelTable, Metric, Metrics,
+    Origin, Outcome, Profile, Run, RunInfo, Setup, Value, fact,
 };
 use perfhound::store::Store;
 
@@ -74,6 +74,21 @@ fn run(night: u32, random: &mut fastrand::Rng) -> Run {
         let config = Config::new(dimensions.into_iter().chain([("depth", depth.into())]));
         results.push((config, measured(Metrics::from([(Metric::TokensPerSecond, speed)]))));
     }
-    let result = |(config, outcome)| ConfigResult::new(config, setup.clone(), outcome);
+    let result = |(config, outcome): (Config, Outcome)| {
+        let is_profiled =
+            config.model() == Some(HOSTILE) && (FIRST_BAD - 1..=FIRST_BAD).contains(&night);
+        let profile = is_profiled.then(|| profile(night < FIRST_BAD));
+        ConfigResult { profile, ..ConfigResult::new(config, setup.clone(), outcome) }
+    };
     Run { info, results: results.into_iter().map(result).collect() }
+}
+
+fn profile(good: bool) -> KeptProfile {
+    let kernel = |name: &str, total_us| Kernel { name: name.into(), calls: 100.0, total_us };
+    let kernels = vec![
+        kernel("paged_attention", if good { 5000.0 } else { 11_000.0 }),
+        kernel("gemm", 4000.0),
+    ];
+    let table = KernelTable { kernels, activity: None };
+    KeptProfile { good, pass: Arc::new(Profile { table, traces: Vec::new() }) }
 }

@@ -33,6 +33,7 @@ fn the_pages_show_incidents_curves_and_noise() {
         ("incident-", "first bad c0ffee24"),
         ("incident-", &range),
         ("incident-", "HIP out of memory"),
+        ("incident-", "paged_attention"),
     ] {
         assert!(page_with(&sandbox, prefix, text).is_some(), "no {prefix} page has {text}");
     }
@@ -71,4 +72,23 @@ fn no_runs_make_no_dashboard() {
     fs::create_dir(sandbox.path("baselines")).unwrap();
     sandbox.run("dashboard --out site").exits(2).says("no runs to show");
     assert!(!sandbox.path("site").exists());
+}
+
+#[test]
+fn odd_histories_make_pages_too() {
+    let header = "timestamp,commit,engine,model,isl,osl,concurrency,output_throughput\n";
+    for (rows, answer) in [
+        ("2026-01-01T00:00:00Z,a,e,m,1,1,1,5\n", "No baseline to judge against yet"),
+        ("2026-01-01T00:00:00Z,a,e,m,1,1,1,0\n", "1 open incident"),
+        (
+            "2001-01-01T00:00:00Z,a,e,m,1,1,1,1e-300\n2026-01-01T00:00:00Z,b,e,m,1,1,1,1e300\n",
+            "Nothing is wrong",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("history.csv", format!("{header}{rows}"));
+        sandbox.run("import history.csv").exits(0);
+        sandbox.run("dashboard --out site").exits(0);
+        assert!(sandbox.read("site/index.html").contains(answer), "{rows}");
+    }
 }

@@ -40,6 +40,8 @@ pub struct Column {
     pub numeric: bool,
     /// A terminal too narrow for the table leaves out the columns of the highest rank first.
     pub optional: Option<u8>,
+    /// A shorter heading for such a terminal.
+    pub brief: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -98,11 +100,15 @@ impl Document {
 
 impl Column {
     pub fn text(heading: impl Into<String>) -> Self {
-        Self { heading: heading.into(), numeric: false, optional: None }
+        Self { heading: heading.into(), numeric: false, optional: None, brief: None }
     }
 
     pub fn figure(heading: impl Into<String>) -> Self {
-        Self { heading: heading.into(), numeric: true, optional: None }
+        Self { heading: heading.into(), numeric: true, optional: None, brief: None }
+    }
+
+    pub fn brief(self, heading: &'static str) -> Self {
+        Self { brief: Some(heading), ..self }
     }
 
     pub fn optional(self, rank: u8) -> Self {

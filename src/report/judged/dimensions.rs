@@ -64,6 +64,7 @@ impl Dimensions {
         };
         let column = |part: &Part| match part {
             Part::Name(name) => Column::text(title(name)),
+            Part::Figure(name) if name == CONCURRENCY => Column::figure(title(name)).brief("c"),
             Part::Figure(name) => Column::figure(title(name)),
             Part::Shape => Column::figure("ISL/OSL"),
             Part::Packed(_) => Column::text("Parameters"),

@@ -56,7 +56,8 @@ pub fn table_with<'a>(
         let detail =
             |column: Column| column.optional(if headlines.contains(&metric) { 1 } else { 4 });
         let of = |judged: &JudgedConfig| judged.metrics.get(&metric).copied();
-        add(main(Column::figure(heading(metric.label(), metric.unit()))), &|judged| {
+        let value = Column::figure(heading(metric.label(), metric.unit()));
+        add(main(if metric.unit() == "tok/s" { value.brief("tok/s") } else { value }), &|judged| {
             Some(number(of(judged)?.value).into())
         });
         add(detail(Column::figure("Baseline")), &|judged| {

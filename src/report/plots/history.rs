@@ -13,7 +13,8 @@ use crate::model::{Facts, Metric, Role, RunInfo, fact, short_commit};
 use crate::report::figures::{change, count, heading};
 use crate::stats::{JudgedConfig, Verdict};
 
-pub const KEY: &str = "Grey: baseline, in a band of usual noise (±2 sd). ▼ regressed, ○ suspect, ▲ improved, ✕ no result.";
+pub const KEY: &str = "Grey: baseline, in a band of usual noise (±2 sd). \
+    ▼\u{a0}regressed, ○\u{a0}suspect, ▲\u{a0}improved, ✕\u{a0}no result.";
 
 /// These change with most nightly runs, so they get a tick rather than a line across the chart.
 const ROUTINE_FACTS: [&str; 4] =

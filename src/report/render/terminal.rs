@@ -64,7 +64,8 @@ impl Terminal {
     }
 
     fn table(self, table: &Table) -> String {
-        let shown = self.columns_that_fit(table);
+        let is_crowded = self.columns_that_fit(table, false).len() < table.columns.len();
+        let shown = self.columns_that_fit(table, is_crowded);
         let mut drawn = comfy_table::Table::new();
         drawn.force_no_tty();
         drawn.load_style(TableStyle::new().header_separator(LineStyle::none().fill('─')));
@@ -74,7 +75,8 @@ impl Terminal {
         if let Some(width) = self.width {
             drawn.set_width(width).set_content_arrangement(ContentArrangement::Dynamic);
         }
-        drawn.set_header(shown.iter().map(|&(index, _)| heading(&table.columns[index])));
+        drawn
+            .set_header(shown.iter().map(|&(index, _)| heading(&table.columns[index], is_crowded)));
         for row in &table.rows {
             drawn.add_row(shown.iter().filter_map(|&(index, _)| row.get(index)).map(cell));
         }
@@ -101,10 +103,10 @@ impl Terminal {
     }
 
     /// Each column's index and width, without the optional ones that there is no room for.
-    fn columns_that_fit(self, table: &Table) -> Vec<(usize, usize)> {
+    fn columns_that_fit(self, table: &Table, brief: bool) -> Vec<(usize, usize)> {
         let width = |index: usize| {
             let cells = table.rows.iter().filter_map(|row| row.get(index));
-            let heading = heading(&table.columns[index]).lines().map(str::width).max();
+            let heading = heading(&table.columns[index], brief).lines().map(str::width).max();
             cells.map(|cell| cell.plain().width()).chain(heading).max().unwrap_or(0)
         };
         let rank = |&(index, _): &(usize, usize)| table.columns[index].optional;
@@ -120,8 +122,8 @@ impl Terminal {
 }
 
 /// A unit goes under its name, which keeps a column of figures narrow.
-fn heading(column: &Column) -> String {
-    let heading = one_line(&column.heading);
+fn heading(column: &Column, brief: bool) -> String {
+    let heading = one_line(column.brief.filter(|_| brief).unwrap_or(&column.heading));
     if column.numeric { heading.replacen(" (", "\n(", 1) } else { heading }
 }
 

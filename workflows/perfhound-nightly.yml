@@ -141,7 +141,7 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
       - name: Build the site
-        run: perfhound dashboard --store perfhound-data --out site
+        run: perfhound dashboard --store perfhound-data --repo "$GITHUB_REPOSITORY" --out site
       - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         with:
           path: site

@@ -196,8 +196,8 @@ fn an_earlier_request_that_ends_later_does_not_overwrite() {
 #[test]
 fn accept_records_who_and_why_and_closes_the_issue() {
     let nights = Nights::regressed();
+    nights.run("report").exits(0);
     nights.run("data push").exits(0);
-    nights.report();
     let comment = |issue, author, text| {
         let event = nights.github.add_comment(issue, author, text);
         let finished = handle(&nights.github, &nights.sandbox, &event);
@@ -229,8 +229,8 @@ fn accept_records_who_and_why_and_closes_the_issue() {
 #[test]
 fn an_acceptance_that_cannot_be_pushed_is_not_thanked_for() {
     let nights = Nights::regressed();
+    nights.run("report").exits(0);
     nights.run("data push").exits(0);
-    nights.report();
     nights.github.fail("POST", "git-receive-pack", Fault::status(403, "Protected branch"));
     let event = nights.github.add_comment(1, MAINTAINER, "/perf accept fine");
     handle(&nights.github, &nights.sandbox, &event).exits(3);

@@ -67,7 +67,7 @@ fn document(incident: &Incident, configs: &[&JudgedConfig], evidence: Evidence) 
             document.append(judged::failures(configs.iter().copied()));
         }
     }
-    document.append(no_longer_listed(incident));
+    document.append(incident::no_longer_listed(incident));
     if incident.state.is_open() {
         document.append(next_steps(incident, configs, evidence.branch));
     }
@@ -148,22 +148,6 @@ fn by_model(configs: &[&JudgedConfig]) -> Vec<Line> {
         Line::default().code(model).text(format!(": {}{extent}", count(group.len(), "config")))
     };
     worst_first.map(line).collect()
-}
-
-/// The configs that have left an incident which is still open.
-fn no_longer_listed(incident: &Incident) -> Document {
-    let ended = incident.configs.iter().filter(|member| !member.state.is_open());
-    let lines = ended.map(|member| {
-        Line::default().code(&member.judged.config).text(format!(": {}", member.state))
-    });
-    let lines = lines.collect_vec();
-    let mut document = Document::default();
-    if incident.state.is_open() && !lines.is_empty() {
-        let summary = format!("{} no longer listed", count(lines.len(), "config")).into();
-        let content = Document { blocks: vec![Block::List(lines)] };
-        document.push(Block::Folded { summary, content });
-    }
-    document
 }
 
 fn next_steps(incident: &Incident, configs: &[&JudgedConfig], branch: Option<&str>) -> Document {

@@ -8,6 +8,7 @@ mod engines;
 mod experiments;
 mod formats;
 mod github;
+mod layers;
 mod profiles;
 mod runs;
 mod support;

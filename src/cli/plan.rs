@@ -12,7 +12,7 @@ use super::{Exit, identity};
 use crate::engine::Secrets;
 use crate::report::listings;
 use crate::store::{FORMAT, Store, write_whole};
-use crate::suite::{Durations, Plan, Shard, Workload};
+use crate::suite::{Durations, Machines, Plan, Shard, Workload};
 
 /// Check a suite and list its configs, with no GPU
 #[derive(clap::Args)]
@@ -58,7 +58,9 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let mut plan = args.suite.plan()?;
+    let for_shards = args.out.is_some() || matches!(args.format, Format::Matrix);
+    let mut plan =
+        args.suite.plan_for(if for_shards { Machines::Runners } else { Machines::This })?;
     plan.testbed = args.testbed.clone().or(plan.testbed);
     for variant in plan.variants.iter_mut().filter(|variant| variant.runner.is_empty()) {
         variant.runner.clone_from(&args.runner);

@@ -15,7 +15,7 @@ use crate::model::{Config, Failure, Run, RunInfo};
 use crate::runner::subject::default_testbed;
 use crate::runner::sweep::Sweep;
 use crate::store::{Journal, Store};
-use crate::suite::{Durations, Plan};
+use crate::suite::{Durations, Machines, Plan};
 
 /// Launch the engine, sweep it, judge the results, confirm suspects, record and report
 #[derive(clap::Args)]
@@ -93,7 +93,11 @@ impl Args {
     }
 
     fn plan_and_identity(&self) -> Result<(Plan, RunInfo)> {
-        let mut plan = self.suite.plan()?;
+        let mut plan = self.suite.plan_for(if self.plan.is_some() {
+            Machines::Runners
+        } else {
+            Machines::This
+        })?;
         let mut info = match self.plan.as_ref().zip(self.shard) {
             Some((path, shard)) => {
                 let file = PlanFile::read(path)?;

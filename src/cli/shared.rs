@@ -10,7 +10,7 @@ use crate::formats::suites;
 use crate::model::{Failure, Filter};
 use crate::report::Document;
 use crate::store::write_whole;
-use crate::suite::{Plan, Source};
+use crate::suite::{Machines, Plan, Source};
 
 #[derive(clap::Args)]
 pub struct StoreArg {
@@ -49,7 +49,11 @@ impl SuiteArgs {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        let mut plan = self.source()?.plan()?;
+        self.plan_for(Machines::This)
+    }
+
+    pub fn plan_for(&self, machines: Machines) -> Result<Plan> {
+        let mut plan = self.source()?.plan_for(machines)?;
         if let Some(filter) = &self.only {
             filter.check(plan.configs()).with_context(|| plan.file.clone())?;
             plan.retain(|config| filter.matches(config));

@@ -8,12 +8,12 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
 use super::yaml::Place;
-use super::{Gates, MAX_CONFIGS, Model, Plan, Point, Suite, Variant, Words};
+use super::{Gates, MAX_CONFIGS, Machines, Model, Plan, Point, Suite, Variant, Words};
 use crate::model::{Config, Filter, Gate};
 
 impl Suite {
     /// Paths in the suite count from the folder of its `file`. An error has a [`Place`] as its context.
-    pub(super) fn expand(&self, file: &Path) -> Result<Plan> {
+    pub(super) fn expand(&self, file: &Path, machines: Machines) -> Result<Plan> {
         let whole_path = std::path::absolute(file)?;
         let folder = whole_path.parent().unwrap_or(&whole_path);
         let top = Place::default();
@@ -33,7 +33,7 @@ impl Suite {
             Ok(())
         })?;
 
-        let mut tree = Tree { folder, variants: Vec::new(), configs: HashSet::new() };
+        let mut tree = Tree { folder, machines, variants: Vec::new(), configs: HashSet::new() };
         for (index, model) in self.models.iter().enumerate() {
             tree.model(model, &self.defaults(), &top.key("models").index(index))?;
         }
@@ -54,6 +54,7 @@ impl Suite {
 
 struct Tree<'a> {
     folder: &'a Path,
+    machines: Machines,
     variants: Vec<Variant>,
     configs: HashSet<Config>,
 }
@@ -124,13 +125,19 @@ impl Tree<'_> {
         engine.size_for(&points);
         let needs_model =
             sweeps.0.iter().any(|sweep| sweep.shapes.is_some() || sweep.llama_bench.is_some());
+        let model_path = match engine.resolve_model(merged.path.as_deref(), self.folder) {
+            _ if !needs_model => None,
+            Err(_)
+                if self.machines == Machines::Runners
+                    && merged.path.as_ref().is_some_and(|path| path.starts_with(['/', '~'])) =>
+            {
+                merged.path
+            }
+            resolved => resolved?,
+        };
         let words = |words: Option<Words>| words.unwrap_or_default().0;
         self.variants.push(Variant {
-            model_path: if needs_model {
-                engine.resolve_model(merged.path.as_deref(), self.folder)?
-            } else {
-                None
-            },
+            model_path,
             name,
             engine,
             args: words(merged.args),

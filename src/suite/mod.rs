@@ -35,6 +35,14 @@ pub struct Source<'a> {
     pub yaml: Option<String>,
 }
 
+/// Where a plan's configs will be measured.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Machines {
+    This,
+    /// A model at an absolute path then need not be on this one.
+    Runners,
+}
+
 impl<'a> Source<'a> {
     pub fn parse(yaml: String, file: &'a Path) -> Result<Self> {
         let suite = yaml::parse(&yaml).with_context(|| file.display().to_string())?;
@@ -42,7 +50,11 @@ impl<'a> Source<'a> {
     }
 
     pub fn plan(&self) -> Result<Plan> {
-        self.suite.expand(self.file).map_err(|error| {
+        self.plan_for(Machines::This)
+    }
+
+    pub fn plan_for(&self, machines: Machines) -> Result<Plan> {
+        self.suite.expand(self.file, machines).map_err(|error| {
             let line = error
                 .downcast_ref::<yaml::Place>()
                 .and_then(|place| place.line_in(self.yaml.as_ref()?));

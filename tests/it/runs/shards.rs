@@ -76,3 +76,11 @@ fn a_matrix_stays_under_github_s_limit() {
         plan["shards"].as_array().unwrap().iter().map(|shard| shard["configs"].as_u64().unwrap());
     assert_eq!((sizes.len(), sizes.sum::<u64>()), (250, 1200));
 }
+
+#[test]
+fn a_model_on_the_runners_disks_need_not_be_where_the_shards_are_planned() {
+    let sandbox = with_suite("[{name: a}, {name: b, path: /only/on/its/runner}]", "");
+    sandbox.run("plan suite.yaml").exits(2).says("there is no model at `/only/on/its/runner`");
+    sandbox.run("plan suite.yaml --format matrix --out plan.json").exits(0);
+    sandbox.run("run suite.yaml --plan plan.json --shard 0").exits(0);
+}

@@ -8,9 +8,9 @@ use crate::model::Sensitivity;
 /// The share of measurements outside the core, until a config's history tells its own.
 pub(super) const SPIKE_RATE: f64 = 0.08;
 /// A typical spike, in standard deviations of the core.
-const SPIKE_WIDTH: f64 = 4.0;
+pub(super) const SPIKE_WIDTH: f64 = 3.0;
 /// A machine is far more easily disturbed than hurried.
-const SLOW_SHARE: f64 = 0.75;
+const SLOW_SHARE: f64 = 0.85;
 
 /// On the scale of losses.
 #[derive(Clone, Copy, Debug, PartialEq)]

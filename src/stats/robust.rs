@@ -1,7 +1,7 @@
 //! Centre and spread that a few wild values do not move.
 
 /// Turns a median absolute deviation into a normal distribution's standard deviation.
-const MAD_TO_SD: f64 = 1.4826;
+pub(super) const MAD_TO_SD: f64 = 1.4826;
 
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut values: Vec<f64> = values.into_iter().collect();

@@ -27,21 +27,40 @@ impl Scopes {
         if configs.len() < 2 {
             return Self::default();
         }
-        let names = configs.iter().flat_map(|config| config.dimensions()).map(|(name, _)| name);
-        let dimensions = names
-            .unique()
+        let dimensions = dimension_names(configs)
             .map(|name| groups_along(name, configs))
             .filter(|groups| !groups.is_empty())
             .unique()
             .collect_vec();
         let share = (1.0 - WHOLE) / dimensions.len() as f64;
         let parts = dimensions.into_iter().flat_map(|groups| {
-            let prior = share / groups.len() as f64;
-            groups.into_iter().map(move |members| Scope { members, prior })
+            // A cut through the middle of a sweep is likelier than one that splits off a corner.
+            let balance = |members: &Vec<usize>| {
+                ((members.len() * (configs.len() - members.len())) as f64).powi(2)
+            };
+            let total: f64 = groups.iter().map(balance).sum();
+            groups
+                .into_iter()
+                .map(move |members| Scope { prior: share * balance(&members) / total, members })
         });
         let whole = Scope { members: (0..configs.len()).collect(), prior: WHOLE };
         Self([whole].into_iter().chain(parts).collect())
     }
+}
+
+/// The pairs of configs that differ in one dimension only, by one step.
+pub fn adjacent_pairs(configs: &[&Config]) -> Vec<(usize, usize)> {
+    let along = |name: &str| {
+        let in_order = (0..configs.len()).sorted_by_key(|&place| configs[place].get(name));
+        let lines =
+            in_order.into_group_map_by(|&place| configs[place].select(|other| other != name));
+        lines.into_values().flat_map(|line| line.into_iter().tuple_windows())
+    };
+    dimension_names(configs).flat_map(along).sorted().collect()
+}
+
+fn dimension_names<'a>(configs: &[&'a Config]) -> impl Iterator<Item = &'a str> {
+    configs.iter().flat_map(|config| config.dimensions()).map(|(name, _)| name).unique()
 }
 
 fn groups_along(name: &str, configs: &[&Config]) -> Vec<Vec<usize>> {

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Expectation;
-use super::detector::{Arrival, Panel, Track};
+use super::detector::{Arrival, Layout, Panel, Part, Track};
 use super::incidents::{Cause, Trouble};
 use super::loss::{min_effect, value_at};
 use super::record::{MethodChange, Record};
-use super::scopes::Scopes;
 use super::verdict::{Case, broken_gates};
 use crate::model::{Config, ConfigResult, Metric, Role};
 
@@ -17,9 +16,7 @@ use crate::model::{Config, ConfigResult, Metric, Role};
 pub struct Sweep {
     pub records: Vec<Record>,
     panels: BTreeMap<Metric, Panel>,
-    scopes: Scopes,
-    /// How many configs the scopes and panels have room for.
-    arranged: usize,
+    layout: Layout,
 }
 
 /// A config's result in the run at hand.
@@ -49,7 +46,7 @@ impl Sweep {
 
     pub fn observe(&mut self, run: usize, visits: &mut [Visit]) {
         let metrics = judged_metrics(visits);
-        self.arrange(&metrics);
+        self.make_room();
         let mut arrivals = Vec::new();
         for Visit { place, result, method_changes, .. } in visits {
             let (place, measurements) = (*place, result.outcome.measurements());
@@ -65,27 +62,40 @@ impl Sweep {
             self.start_afresh(place, method_changes);
             arrivals.push(Arrival { place, measurements, policy: result.setup.policy });
         }
-        for (rank, metric) in metrics.iter().enumerate() {
-            if let Some(panel) = self.panels.get_mut(metric) {
-                panel.observe(run, &arrivals, &self.scopes, rank == 0);
-            }
+        for metric in &metrics {
+            self.panels
+                .entry(*metric)
+                .or_insert_with(|| Panel::new(*metric, &self.layout))
+                .take_in(run, &arrivals);
         }
+        self.decide(&metrics);
     }
 
-    fn arrange(&mut self, metrics: &[Metric]) {
-        let configs = self.records.len();
-        if self.arranged != configs {
-            self.scopes =
-                Scopes::of(&self.records.iter().map(|record| &record.config).collect_vec());
-            self.panels.values_mut().for_each(|panel| panel.grow(configs, &self.scopes));
-            self.arranged = configs;
+    /// TPOT goes first where there is one: it is throughput without the noise of TTFT.
+    fn decide(&mut self, metrics: &[Metric]) {
+        let first = metrics.iter().find(|metric| **metric == Metric::MeanTpot).or(metrics.first());
+        let Some((first, mut lead)) = first.and_then(|metric| self.panels.remove_entry(metric))
+        else {
+            return;
+        };
+        lead.decide(&self.layout, Part::First { ttft: self.panels.get(&Metric::MeanTtft) });
+        for (metric, panel) in self.panels.iter_mut().filter(|(metric, _)| metrics.contains(metric))
+        {
+            let part = if metric.role() == Role::Lead {
+                Part::Second { first: &lead }
+            } else {
+                Part::Latency
+            };
+            panel.decide(&self.layout, part);
         }
-        for &metric in metrics {
-            self.panels.entry(metric).or_insert_with(|| {
-                let mut panel = Panel::new(metric);
-                panel.grow(configs, &self.scopes);
-                panel
-            });
+        self.panels.insert(first, lead);
+    }
+
+    fn make_room(&mut self) {
+        if self.layout.configs != self.records.len() {
+            self.layout =
+                Layout::of(&self.records.iter().map(|record| &record.config).collect_vec());
+            self.panels.values_mut().for_each(|panel| panel.grow(&self.layout));
         }
     }
 

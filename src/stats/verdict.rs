@@ -6,10 +6,7 @@ use super::detector::{Track, typical};
 use super::loss::{change_pct, min_effect, value_at};
 use super::sweep::{Sweep, Visit, has_numbers};
 use super::{JudgedConfig, JudgedGate, JudgedMetric, Verdict};
-use crate::model::{Better, ConfigResult, Failure, Metric, Outcome};
-
-/// With fewer runs than this, the noise is more assumed than seen.
-const SHORT_HISTORY: usize = 5;
+use crate::model::{Better, ConfigResult, Failure, Metric, Outcome, Role};
 
 /// A config in a run that its sweep has just taken in.
 pub struct Case<'a> {
@@ -89,10 +86,11 @@ impl Case<'_> {
         self.sweep.tracks(self.visit.place).filter(|(_, track)| track.newest().run == self.run)
     }
 
-    /// The first metric that is regressed, or else suspect, or else the headline.
+    /// The first metric that is regressed, or else suspect, or else the first that leads.
     fn telling(&self) -> Option<(Metric, &Track)> {
         let with = |verdict| self.tracks().find(|(_, track)| verdict_of(track) == verdict);
-        with(Verdict::Regressed).or_else(|| with(Verdict::Suspect)).or_else(|| self.tracks().next())
+        let improved = with(Verdict::Improved).filter(|(metric, _)| metric.role() == Role::Lead);
+        with(Verdict::Regressed).or(with(Verdict::Suspect)).or(improved).or(self.tracks().next())
     }
 
     fn metric(&self, metric: Metric) -> Option<JudgedMetric> {
@@ -152,7 +150,7 @@ fn history_notes(
     measurements: usize,
 ) -> impl Iterator<Item = String> {
     let fall = track.falls.first();
-    let short = track.standing.baseline.is_some() && track.runs_of_noise() < SHORT_HISTORY;
+    let short = track.standing.baseline.is_some() && track.is_young();
     [
         (measurements > 1).then(|| format!("measured {measurements} times")),
         fall.filter(|fall| fall.crept).map(|_| "it crept up over many runs".to_owned()),

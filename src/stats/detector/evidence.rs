@@ -1,33 +1,36 @@
 //! Weighs "these configs changed by so much, from that run on" over all scopes, sizes and runs,
 //! against each other and against "nothing changed".
 
-use itertools::{Itertools, iproduct};
+use itertools::{Itertools, izip};
 
-use super::witness::{Change, Testimony, Witness};
-use crate::stats::scopes::Scopes;
+use super::WINDOW;
+use super::change::Change;
+use super::witness::{Testimony, Witness};
+use crate::stats::scopes::Scope;
 
 /// The chance in each run that a lasting change strikes some group of a sweep's configs.
-const GROUP_RATE: f64 = 0.05;
+const GROUP_RATE: f64 = 0.06;
 /// The same for each config alone.
-const LONE_RATE: f64 = 0.006;
-/// Sizes are tried from the smallest up, each this much larger than the last.
-const SMALLEST: f64 = 0.0125;
-const SIZE_STEP: f64 = 1.5;
-const SIZES: i32 = 16;
-/// The middle of the sizes that changes have, and their spread in logarithms.
-const USUAL_SIZE: f64 = 0.05;
-const SIZE_SPREAD: f64 = 1.0;
+const LONE_RATE: f64 = 0.008;
 /// The chances that a config in a changed group is spared, or is changed by some other size.
-const SPARED: f64 = 0.02;
+const SPARED: f64 = 0.01;
 const OTHERWISE: f64 = 0.03;
-/// Group changes that pass by themselves, for each one that lasts.
-const PASSING: f64 = 2.0;
+/// Changes that pass by themselves, for each one that lasts.
+const PASSING: f64 = 0.35;
 /// The chance that a passing change shows in one more engine start.
-const LINGERS: f64 = 0.03;
-/// Passing changes of a whole sweep thin out above this size, those of a part of it later.
-const UNMISTAKABLE: f64 = 0.04;
-/// It takes this many configs to make a loss unmistakable.
-const CROWD: usize = 3;
+const LINGERS: f64 = 0.01;
+/// A slowdown leaves TTFT alone, or moves it about as much, or several times as much as queues grow.
+const ECHO_GAINS: [f64; 2] = [1.0, 3.5];
+const ECHO_CHANCE: f64 = 0.25;
+/// TTFT also moves by itself, so it can multiply the odds for a config and a group by no more.
+const LONE_ECHO: f64 = 10.0;
+const GROUP_ECHO: f64 = 300.0;
+/// The chance that a config's TTFT does not follow its group's.
+const ECHO_SPARED: f64 = 0.1;
+/// Between the TTFT of two configs in one run.
+const ECHO_CORRELATION: f64 = 0.15;
+/// Hypotheses this far behind the best, in logarithms, are not worked out.
+const HOPELESS: f64 = 10.0;
 
 /// That a config's level has moved one way, and stays so.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,173 +49,183 @@ pub struct Beliefs {
 }
 
 pub struct Hearing<'a> {
-    /// One for each config that the scopes were made from.
+    /// One for each config of the sweep.
     pub witnesses: &'a [Option<Witness>],
-    pub runs: usize,
-    pub scopes: &'a Scopes,
-    /// One for each scope.
-    pub correlations: &'a [f64],
-    /// Multiplies the rates of change.
+    /// Those of TTFT, where the metric is a speed.
+    pub echoes: Option<&'a [Option<Witness>]>,
+    pub changes: &'a [Change],
+    pub scopes: &'a [Scope],
+    /// Multiplies the rates of lasting change.
     pub readiness: f64,
+    /// How many runs a level must rest on for one config's change to count by itself.
+    pub lone_support: usize,
+    /// Whether a group's change may pass by itself.
+    pub may_pass: bool,
 }
 
-/// One config's evidence for each change, were the change its group's.
-struct Account {
-    testimonies: Vec<Testimony>,
-    /// The posterior chance of each change as the config's own, where no group takes it in.
-    alone: Vec<f64>,
-    /// The likelihood of being in the group over that of being outside, in logarithms.
-    support: Vec<f64>,
-    /// The chances, inside the group, that it changed by the group's size, and by any other.
-    shares: Vec<(f64, f64)>,
+/// One config's evidence for one change.
+struct Evidence {
+    testimony: Testimony,
+    /// The chance that it is the config's own and lasts, where no group takes the config in.
+    alone: f64,
+    /// The likelihood of being in a group that had it, over that of being outside, in logarithms.
+    support: f64,
+    /// The same from TTFT, for each of [`ECHO_GAINS`].
+    echo_support: [f64; 2],
+    /// The chances, inside the group, that the config changed by this size, and by any other.
+    same: f64,
+    other: f64,
+}
+
+/// The chance that a config is in a group that had a change: at all, and for good.
+#[derive(Clone, Copy, Default)]
+struct GroupChance {
+    at_all: f64,
+    lasting: f64,
 }
 
 impl Hearing<'_> {
     pub fn weigh(&self) -> Vec<Beliefs> {
-        let (changes, priors): (Vec<Change>, Vec<f64>) = self.changes().unzip();
-        let account = |witness| self.account(witness, &changes, &priors);
-        let accounts = self.witnesses.iter().map(|one| one.as_ref().map(account)).collect_vec();
-        let groups = self.group_chances(&accounts, &changes, &priors);
-        let beliefs = |(account, groups): (&Option<Account>, Vec<(f64, f64)>)| {
-            account.as_ref().map(|one| self.beliefs(one, &groups, &changes)).unwrap_or_default()
-        };
-        accounts.iter().zip(groups).map(beliefs).collect()
-    }
-
-    /// With the prior of each size. Sizes far beyond every residual are left out.
-    fn changes(&self) -> impl Iterator<Item = (Change, f64)> {
-        let residuals = self.witnesses.iter().flatten().flat_map(Witness::residuals);
-        let (least, most) = residuals.minmax().into_option().unwrap_or_default();
-        let sizes = (0..SIZES).map(|step| SMALLEST * SIZE_STEP.powi(step));
-        let weight =
-            |size: f64| (1.0 + ((size / USUAL_SIZE).ln() / SIZE_SPREAD).powi(2) / 3.0).powi(-2);
-        let total: f64 = sizes.clone().map(weight).sum();
-        let runs = self.runs;
-        let spans = (0..runs).flat_map(move |first| (first..runs).map(move |last| (first, last)));
-        let sizes = iproduct!(sizes, [1.0, -1.0])
-            .filter(move |(size, sign)| {
-                (least..=most).contains(&(sign * size / 2.0))
-                    || *size < 2.0 * if *sign > 0.0 { most } else { -least }
-            })
-            .map(move |(size, sign)| (sign * size, weight(size) / total));
-        iproduct!(sizes, spans)
-            .map(|((size, prior), (first, last))| (Change { size, first, last }, prior))
-    }
-
-    fn is_ongoing(&self, change: &Change) -> bool {
-        change.last + 1 == self.runs
-    }
-
-    fn account(&self, witness: &Witness, changes: &[Change], priors: &[f64]) -> Account {
-        let testimonies = witness.testify(changes);
-        let weighted = testimonies.iter().zip(priors).map(|(one, prior)| one.ratio * prior);
-        let mut any_size = vec![0.0; 2 * self.runs * self.runs];
-        let kind = |change: &Change| {
-            2 * (change.first * self.runs + change.last) + usize::from(change.size > 0.0)
-        };
-        let mut alone = Vec::with_capacity(changes.len());
-        for (change, weighted) in changes.iter().zip(weighted) {
-            any_size[kind(change)] += weighted;
-            let rate = if self.is_ongoing(change) { LONE_RATE * self.readiness } else { 0.0 };
-            alone.push(rate * weighted);
-        }
-        let outside = 1.0 + alone.iter().sum::<f64>();
-        alone.iter_mut().for_each(|chance| *chance /= outside);
-        let (support, shares) = changes
+        let places = 0..self.witnesses.len();
+        let evidence = places.map(|place| self.evidence(place).unwrap_or_default()).collect_vec();
+        let groups = self.group_chances(&evidence);
+        evidence
             .iter()
-            .zip(&testimonies)
-            .map(|(change, testimony)| {
-                let same = (1.0 - SPARED - OTHERWISE) * testimony.ratio;
-                let other = OTHERWISE * any_size[kind(change)];
-                let inside = same + other + SPARED * outside;
-                ((inside / outside).ln(), (same / inside, other / inside))
-            })
-            .unzip();
-        Account { testimonies, alone, support, shares }
+            .zip(groups)
+            .map(|(evidence, groups)| self.beliefs(evidence, &groups))
+            .collect()
     }
 
-    /// For each config and change, the posterior chance that a group of the config's had it: at all,
-    /// and for good.
-    fn group_chances(
-        &self,
-        accounts: &[Option<Account>],
-        changes: &[Change],
-        priors: &[f64],
-    ) -> Vec<Vec<(f64, f64)>> {
-        let present = accounts.iter().flatten().count() as f64;
-        let starts = |change: &Change| {
-            self.witnesses
-                .iter()
-                .flatten()
-                .map(|witness| witness.starts(*change))
-                .max()
-                .unwrap_or(0)
-        };
-        let lingering =
-            changes.iter().map(|change| LINGERS.powi((starts(change) - 1).max(0))).collect_vec();
-        let logs = self.scopes.0.iter().zip(self.correlations).map(|(scope, correlation)| {
-            let mut logs = vec![0.0; changes.len()];
-            let mut count = 0;
-            for account in scope.members.iter().filter_map(|&place| accounts[place].as_ref()) {
-                logs.iter_mut().zip(&account.support).for_each(|(log, support)| *log += support);
-                count += 1;
-            }
-            // Configs that move together in any case count as fewer witnesses.
-            let design_effect = 1.0 + (count.max(1) - 1) as f64 * correlation;
-            logs.iter_mut().for_each(|log| *log /= design_effect);
-            (logs, count)
-        });
-        let logs = logs.collect_vec();
-        let top = logs.iter().flat_map(|(logs, _)| logs).fold(0.0, |top: f64, log| top.max(*log));
+    /// For each change.
+    fn evidence(&self, place: usize) -> Option<Vec<Evidence>> {
+        let witness = self.witnesses[place].as_ref()?;
+        let echo = self.echoes.and_then(|echoes| echoes[place].as_ref());
+        let mut echoes = echo.map(|echo| ECHO_GAINS.map(|gain| echo.testify(self.changes, gain)));
+        let mut any_size = [[[0.0; 2]; WINDOW]; WINDOW];
+        let lone_rate =
+            if witness.support < self.lone_support { 0.0 } else { LONE_RATE * self.readiness };
+        let mut outside = 1.0;
+        let mut evidence = Vec::with_capacity(self.changes.len());
+        for (change, testimony) in self.changes.iter().zip(witness.testify(self.changes, 1.0)) {
+            let echoes = echoes.as_mut().map_or([1.0; 2], |echoes| {
+                echoes.each_mut().map(|echo| echo.next().map_or(1.0, |testimony| testimony.ratio))
+            });
+            let weight = change.prior * testimony.ratio;
+            any_size[change.first][change.last][usize::from(change.size > 0.0)] += weight;
+            let alone = lone_rate * change.lasting * weight * echo_odds(echoes, LONE_ECHO);
+            // However far off, one config seen once is as likely a spike as not.
+            outside += if witness.starts(change) < 2 { 2.0 * alone } else { alone };
+            let echo_support = echoes.map(|ratio| (ECHO_SPARED + (1.0 - ECHO_SPARED) * ratio).ln());
+            evidence.push(Evidence {
+                testimony,
+                alone,
+                support: 0.0,
+                echo_support,
+                same: 0.0,
+                other: 0.0,
+            });
+        }
+        for (change, evidence) in self.changes.iter().zip(&mut evidence) {
+            let same = (1.0 - SPARED - OTHERWISE) * evidence.testimony.ratio;
+            let other =
+                OTHERWISE * any_size[change.first][change.last][usize::from(change.size > 0.0)];
+            let inside = same + other + SPARED * outside;
+            evidence.alone /= outside;
+            evidence.support = (inside / outside).ln();
+            (evidence.same, evidence.other) = (same / inside, other / inside);
+        }
+        Some(evidence)
+    }
 
-        let mut total = (-top).exp();
-        let mut chances = vec![vec![(0.0, 0.0); changes.len()]; accounts.len()];
-        for (scope, (logs, count)) in
-            self.scopes.0.iter().zip(logs).filter(|(_, (_, count))| *count > 1)
-        {
-            let breadth = if count < CROWD { 0.0 } else { (count as f64 / present).powi(2) };
-            for (index, change) in
-                changes.iter().enumerate().filter(|(index, _)| logs[*index] > top - 20.0)
+    /// For each config and change.
+    fn group_chances(&self, evidence: &[Vec<Evidence>]) -> Vec<Vec<GroupChance>> {
+        let groups = self.scopes.iter().filter_map(|scope| {
+            let members =
+                scope.members.iter().copied().filter(|&place| !evidence[place].is_empty());
+            let members = members.collect_vec();
+            let mut support = vec![0.0; self.changes.len()];
+            for &place in &members {
+                support.iter_mut().zip(&evidence[place]).for_each(|(sum, one)| *sum += one.support);
+            }
+            (members.len() > 1).then_some((scope.prior, members, support))
+        });
+        let groups = groups.collect_vec();
+        let best = groups.iter().flat_map(|(_, _, support)| support).copied().fold(0.0, f64::max);
+        let passing = self.changes.iter().map(|change| self.passing(change)).collect_vec();
+
+        let mut total = (-best).exp();
+        let mut chances = vec![vec![GroupChance::default(); self.changes.len()]; evidence.len()];
+        for (prior, members, support) in &groups {
+            for (index, (change, support, passing)) in
+                izip!(self.changes, support, &passing).enumerate()
             {
-                let thinning = 1.0 + (breadth * change.size / UNMISTAKABLE).powi(3);
-                let passing = PASSING * lingering[index] / thinning;
-                let lasting = if self.is_ongoing(change) { self.readiness } else { 0.0 };
-                let weight = GROUP_RATE * scope.prior * priors[index] * (logs[index] - top).exp();
-                total += weight * (passing + lasting);
-                for &place in &scope.members {
-                    chances[place][index].0 += weight * (passing + lasting);
-                    chances[place][index].1 += weight * lasting;
+                if *support < (best - HOPELESS).max(-2.0) {
+                    continue;
+                }
+                let [passing_echo, echo] =
+                    self.group_echo(members.iter().map(|&place| &evidence[place][index]));
+                let weight = GROUP_RATE * prior * change.prior * (support - best).exp();
+                let lasting = weight * self.readiness * change.lasting * echo;
+                let at_all = lasting + weight * passing * passing_echo;
+                total += at_all;
+                for &place in members {
+                    chances[place][index].at_all += at_all;
+                    chances[place][index].lasting += lasting;
                 }
             }
         }
-        for (at_all, lasting) in chances.iter_mut().flatten() {
-            (*at_all, *lasting) = (*at_all / total, *lasting / total);
+        for chance in chances.iter_mut().flatten() {
+            *chance =
+                GroupChance { at_all: chance.at_all / total, lasting: chance.lasting / total };
         }
         chances
     }
 
-    fn beliefs(&self, account: &Account, groups: &[(f64, f64)], changes: &[Change]) -> Beliefs {
-        let taken_in: f64 = groups
-            .iter()
-            .zip(&account.shares)
-            .map(|((at_all, _), (same, other))| at_all * (same + other))
-            .sum();
+    /// The weight of a group's change being one that passes.
+    fn passing(&self, change: &Change) -> f64 {
+        if !self.may_pass && change.lasting > 0.0 {
+            return 0.0;
+        }
+        let starts = self.witnesses.iter().flatten().map(|witness| witness.starts(change));
+        PASSING * LINGERS.powi(starts.fold(1, i32::max) - 1)
+    }
+
+    /// For a change that passes, and for one that lasts. A disturbed machine slows TTFT along with
+    /// all else, but not by far more.
+    fn group_echo<'a>(&self, members: impl ExactSizeIterator<Item = &'a Evidence>) -> [f64; 2] {
+        // Configs that move together in any case count as fewer witnesses.
+        let discount = 1.0 + (members.len() - 1) as f64 * ECHO_CORRELATION;
+        let support = members
+            .fold([0.0; 2], |[a, b], one| [a + one.echo_support[0], b + one.echo_support[1]]);
+        let [as_much, more] = support.map(|support| (support / discount).exp());
+        [[as_much, 1.0], [as_much, more]].map(|ratios| echo_odds(ratios, GROUP_ECHO))
+    }
+
+    fn beliefs(&self, evidence: &[Evidence], groups: &[GroupChance]) -> Beliefs {
+        let taken_in =
+            evidence.iter().zip(groups).map(|(one, group)| group.at_all * (one.same + one.other));
+        let left_out = (1.0 - taken_in.sum::<f64>()).max(0.0);
         let belief = |sign: f64| {
-            let mut by_onset = vec![0.0; self.runs];
+            let mut by_onset = [0.0; WINDOW];
             let (mut sized, mut size) = (f64::MIN_POSITIVE, 0.0);
-            for (index, change) in changes.iter().enumerate() {
-                if change.size * sign > 0.0 && self.is_ongoing(change) {
-                    let ((_, lasting), (same, other)) = (groups[index], account.shares[index]);
-                    let alone = (1.0 - taken_in).max(0.0) * account.alone[index];
-                    by_onset[change.first] += alone + lasting * (same + other);
-                    let weight = alone + lasting * same + 1e-3 * account.alone[index];
-                    sized += weight;
-                    size += weight * sign * account.testimonies[index].loss;
+            for (change, one, group) in izip!(self.changes, evidence, groups) {
+                if change.size * sign > 0.0 {
+                    by_onset[change.first] +=
+                        left_out * one.alone + group.lasting * (one.same + one.other);
+                    // Where the config changed by another size than its group, only it can say which.
+                    let weight = one.alone * left_out.max(SPARED) + group.lasting * one.same;
+                    (sized, size) = (sized + weight, size + weight * sign * one.testimony.loss);
                 }
             }
-            let onset = by_onset.iter().copied().position_max_by(f64::total_cmp).unwrap_or(0);
+            let onset =
+                by_onset.iter().copied().position_min_by(|a, b| b.total_cmp(a)).unwrap_or(0);
             Belief { chance: by_onset.iter().sum::<f64>().min(1.0), size: size / sized, onset }
         };
         Beliefs { worse: belief(1.0), better: belief(-1.0) }
     }
+}
+
+/// What TTFT does to the odds of a change, given its likelihood ratio for each of [`ECHO_GAINS`].
+fn echo_odds([as_much, more]: [f64; 2], most: f64) -> f64 {
+    (1.0 - 2.0 * ECHO_CHANCE + ECHO_CHANCE * (as_much + more)).min(most)
 }

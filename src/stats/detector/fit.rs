@@ -1,16 +1,14 @@
-//! Learns each config's noise from its own past and its neighbours', and how much they move as one.
+//! Learns each config's noise from its own past and its neighbours'.
 
-use std::sync::LazyLock;
+use std::f64::consts::FRAC_1_SQRT_2;
 
-use itertools::Itertools;
-use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+use itertools::{Itertools, izip};
 
-use super::Track;
-use super::level::MEMORY;
+use super::whole_runs::WholeRuns;
+use super::{Layout, Track};
 use crate::model::{Metric, Role};
-use crate::stats::noise::{Noise, SPIKE_RATE};
-use crate::stats::robust::median;
-use crate::stats::scopes::Scopes;
+use crate::stats::noise::{Noise, SPIKE_RATE, SPIKE_WIDTH};
+use crate::stats::robust::{MAD_TO_SD, median};
 
 /// No machine repeats itself better than this, whatever its numbers say.
 const QUIETEST: f64 = 0.003;
@@ -19,163 +17,117 @@ const ROUGH: f64 = 0.1;
 /// How much wider both of those are for TTFT and tail latencies.
 const LATENCY_WIDTH: f64 = 2.5;
 /// The neighbours' noise counts for as much as this many runs of a config's own.
-const NEIGHBOUR_RUNS: f64 = 5.0;
-/// Likewise the usual rate of spikes.
-const SPIKE_RUNS: f64 = 12.0;
-/// Likewise the usual correlation between two configs of a run.
-const CORRELATION_RUNS: f64 = 6.0;
-const CORRELATION: f64 = 0.1;
+const NEIGHBOUR_RUNS: f64 = 3.0;
+/// Likewise the sweep's rate of spikes for a config's, and the usual rate for a sweep's.
+const SPIKE_RUNS: f64 = 24.0;
+const SWEEP_SPIKE_RUNS: f64 = 1000.0;
 /// Residuals count up to this many standard deviations.
 const CLIP: f64 = 2.5;
-/// With fewer configs, a shift of the whole run cannot be told from one config's spike.
-const CROWD: usize = 3;
-/// The tail that a scale learned from few runs is widened to cover.
-const CAUTION: f64 = 0.995;
+/// A scale from `n` runs is as often too small as too large, and too small costs more: it is widened
+/// by this over `n`.
+const YOUTH: f64 = 1.5;
+/// Steps measure noise less surely than residuals do, so they stand only when this much smaller.
+const STEP_ALLOWANCE: f64 = 1.4;
 
-/// Student's quantile over the normal one, by degrees of freedom from one.
-static WIDENING: LazyLock<Vec<f64>> = LazyLock::new(|| {
-    let normal = Normal::standard().inverse_cdf(CAUTION);
-    let student = |freedom| StudentsT::new(0.0, 1.0, freedom).expect("freedom is positive");
-    (1..MEMORY).map(|freedom| student(freedom as f64).inverse_cdf(CAUTION) / normal).collect()
-});
+/// Each with its run, oldest first.
+pub type Residuals = Vec<(usize, f64)>;
 
-type Residuals = Vec<(usize, f64)>;
-
-/// The noise of a config that nothing is known of.
-pub fn unknown_noise(metric: Metric) -> Noise {
-    Noise::new(ROUGH * width(metric))
+/// The standard deviation that is assumed where nothing is known.
+pub fn roughest(metric: Metric) -> f64 {
+    ROUGH * width(metric)
 }
 
 fn width(metric: Metric) -> f64 {
     if metric.role() == Role::Latency { LATENCY_WIDTH } else { 1.0 }
 }
 
-/// Sets every track's centre and noise. Gives, for each scope, the correlation of its members.
-pub fn fit(metric: Metric, tracks: &mut [Option<Track>], scopes: &Scopes) -> Vec<f64> {
-    let (quietest, rough) = (QUIETEST * width(metric), ROUGH * width(metric));
-    for track in tracks.iter_mut().flatten() {
-        track.level.recentre(track.noise.scale);
-    }
-    let residuals =
-        tracks.iter().map(|track| track.as_ref().map(Track::residuals).unwrap_or_default());
+/// Sets every track's centre and noise.
+pub fn fit(metric: Metric, tracks: &mut [Option<Track>], layout: &Layout) {
+    let (quietest, rough) = (QUIETEST * width(metric), roughest(metric));
+    tracks.iter_mut().flatten().for_each(|track| track.level.recentre(track.noise.scale));
+    let residuals = tracks.iter().map(|track| track.as_ref().map_or(Vec::new(), Track::residuals));
     let residuals = residuals.collect_vec();
-    let runs = Runs::of(&residuals);
-    let own = residuals.iter().map(|own| own_scale(own, quietest)).collect_vec();
-    let around = neighbours_scales(&own, &residuals, scopes);
-    let shift = runs.shared_shift();
-
-    let mut scales = vec![rough; tracks.len()];
-    let mut unproven = Vec::new();
-    for (place, track) in tracks.iter_mut().enumerate() {
+    let scales = scales(&residuals, layout, metric);
+    let whole_runs = WholeRuns::of(&residuals, &scales);
+    for (track, own, scale) in izip!(&mut *tracks, &residuals, scales) {
         let Some(track) = track else { continue };
-        let freedom = residuals[place].len().saturating_sub(1) as f64;
-        let trust = freedom / (freedom + NEIGHBOUR_RUNS);
-        let scale = (trust * own[place].ln() + (1.0 - trust) * around[place].ln()).exp();
-        let (shared, seen) = shift.unwrap_or((scale, residuals[place].len()));
-        let widened = match seen.checked_sub(2) {
-            Some(index) => shared.max(quietest / 2.0) * WIDENING[index.min(MEMORY - 2)],
-            None => rough,
-        };
-        let cautious = widened.min(rough.max(shared)).max(scale * (1.0 + 0.5 / (freedom + 1.0)));
-        unproven.push((1.0 - (scale / cautious).powi(2) - 0.25).max(0.0) / 0.75);
-        scales[place] = scale;
-        track.noise =
-            Noise { scale: cautious, spike_rate: spike_rate(&residuals[place], cautious) };
+        let WholeRuns { scale: shared, runs } =
+            whole_runs.unwrap_or(WholeRuns { scale, runs: own.len() });
+        let shared = WholeRuns { scale: shared.max(quietest / 2.0), runs: runs.min(own.len()) };
+        track.shared_scale = shared.cautious_scale(rough);
+        let widened = scale * (1.0 + YOUTH / own.len().max(1) as f64);
+        track.noise.scale = widened.min(rough.max(scale)).max(track.shared_scale);
+        track.worst_spike = own.iter().map(|(_, residual)| *residual).fold(0.0, f64::max);
     }
-    // Noise that is only feared, not seen, may well strike all configs at once.
-    let feared = median(unproven).unwrap_or(0.0);
-    let scores = runs.scores(&scales);
-    scopes.0.iter().map(|scope| correlation(&scores, &scope.members).max(feared)).collect()
+    set_spike_rates(tracks, &residuals);
 }
 
-/// A standard deviation in which far residuals count only up to [`CLIP`]. A residual that repeats
-/// the one before is a copied number, and says nothing.
-fn own_scale(residuals: &Residuals, quietest: f64) -> f64 {
-    let sizes = residuals.iter().map(|(_, residual)| *residual).dedup().map(f64::abs).collect_vec();
-    let Some(middle) = median(sizes.iter().copied()) else { return quietest };
-    let limit = CLIP * (1.4826 * middle).max(quietest);
-    let squares: f64 = sizes.iter().map(|size| size.min(limit).powi(2)).sum();
-    (squares / sizes.len() as f64).sqrt().max(quietest)
-}
-
-/// For each config, the geometric mean of the others' scales. Those in a small scope with it count most.
-fn neighbours_scales(own: &[f64], residuals: &[Residuals], scopes: &Scopes) -> Vec<f64> {
-    let logs = own.iter().map(|scale| scale.ln()).collect_vec();
-    let known = |place: usize| f64::from(u8::from(!residuals[place].is_empty()));
-    let mut sums = vec![(0.0, 0.0); own.len()];
-    for scope in &scopes.0 {
-        let count: f64 = scope.members.iter().map(|&place| known(place)).sum();
-        let total: f64 = scope.members.iter().map(|&place| known(place) * logs[place]).sum();
-        let weight = (scope.members.len() as f64).powi(-2);
-        for &place in &scope.members {
-            sums[place].0 += weight * (total - known(place) * logs[place]);
-            sums[place].1 += weight * (count - known(place));
+/// Each config's own, drawn toward those of the configs near it.
+fn scales(residuals: &[Residuals], layout: &Layout, metric: Metric) -> Vec<f64> {
+    let quietest = QUIETEST * width(metric);
+    let logs = residuals.iter().map(|own| Some(own_scale(own, metric)?.ln())).collect_vec();
+    let (count, total) =
+        logs.iter().flatten().fold((0.0, 0.0), |(count, sum), log| (count + 1.0, sum + log));
+    // The sweep as a whole counts as one more neighbour.
+    let mut around =
+        vec![(1.0, if count > 0.0 { total / count } else { quietest.ln() }); logs.len()];
+    for (place, other) in layout.adjacent.iter().flat_map(|&(a, b)| [(a, b), (b, a)]) {
+        if let Some(log) = logs[other] {
+            around[place] = (around[place].0 + 1.0, around[place].1 + log);
         }
     }
-    let mean = |((total, count), own): (&(f64, f64), &f64)| {
-        if *count > 0.0 { (total / count).exp() } else { *own }
+    let scale = |(own, log, (count, total)): (&Residuals, &Option<f64>, (f64, f64))| {
+        let freedom = own.len().saturating_sub(1) as f64;
+        let weighted = freedom * log.unwrap_or(0.0) + NEIGHBOUR_RUNS * total / count;
+        (weighted / (freedom + NEIGHBOUR_RUNS)).exp()
     };
-    sums.iter().zip(own).map(mean).collect()
+    izip!(residuals, &logs, around).map(scale).collect()
 }
 
-fn spike_rate(residuals: &Residuals, scale: f64) -> f64 {
-    let usual = Noise::new(scale);
-    let spikes: f64 = residuals
-        .iter()
-        .map(|(_, residual)| usual.spike(*residual) / usual.density(*residual))
-        .sum();
-    (spikes + SPIKE_RUNS * SPIKE_RATE) / (residuals.len() as f64 + SPIKE_RUNS)
+/// From the residuals, unless the steps between them are far smaller, as when the level has moved
+/// unnoticed. A residual that repeats the one before is a copied number, and says nothing.
+fn own_scale(residuals: &Residuals, metric: Metric) -> Option<f64> {
+    let quietest = QUIETEST * width(metric);
+    let fresh = residuals.iter().map(|(_, residual)| *residual).dedup().collect_vec();
+    let scale = clipped_scale(&fresh, quietest)?;
+    // Latencies flip between modes that last, and that is their noise.
+    if metric.role() == Role::Latency {
+        return Some(scale);
+    }
+    let steps = fresh.iter().tuple_windows().map(|(a, b)| (a - b) * FRAC_1_SQRT_2).collect_vec();
+    Some(clipped_scale(&steps, quietest).map_or(scale, |steps| scale.min(STEP_ALLOWANCE * steps)))
 }
 
-/// Residuals as a row for each run and a column for each config.
-struct Runs(Vec<Vec<Option<f64>>>);
-
-impl Runs {
-    fn of(residuals: &[Residuals]) -> Self {
-        let runs = residuals.iter().flatten().map(|(run, _)| *run).sorted_unstable().dedup();
-        let runs = runs.collect_vec();
-        let mut rows = vec![vec![None; residuals.len()]; runs.len()];
-        for (place, own) in residuals.iter().enumerate() {
-            for (run, residual) in own {
-                rows[runs.partition_point(|earlier| earlier < run)][place] = Some(*residual);
-            }
-        }
-        Self(rows)
-    }
-
-    /// The standard deviation of whole runs, and over how many. Nothing is clipped: a machine that
-    /// once slowed everything will again.
-    fn shared_shift(&self) -> Option<(f64, usize)> {
-        let shifts = self.0.iter().filter(|row| row.iter().flatten().count() >= CROWD);
-        let shifts = shifts.filter_map(|row| median(row.iter().flatten().copied())).collect_vec();
-        let squares: f64 = shifts.iter().map(|shift| shift * shift).sum();
-        (shifts.len() > 1).then(|| ((squares / shifts.len() as f64).sqrt(), shifts.len()))
-    }
-
-    fn scores(&self, scales: &[f64]) -> Self {
-        let score = |(residual, scale): (&Option<f64>, &f64)| {
-            residual.map(|residual| (residual / scale).clamp(-CLIP, CLIP))
-        };
-        Self(self.0.iter().map(|row| row.iter().zip(scales).map(score).collect()).collect())
-    }
+/// A root mean square in which far values count only up to [`CLIP`].
+fn clipped_scale(values: &[f64], quietest: f64) -> Option<f64> {
+    let sizes = values.iter().map(|value| value.abs());
+    let limit = CLIP * (MAD_TO_SD * median(sizes.clone())?).max(quietest);
+    let squares: f64 = sizes.map(|size| size.min(limit).powi(2)).sum();
+    Some((squares / values.len() as f64).sqrt().max(quietest))
 }
 
-/// The mean correlation between two of `members` in one run.
-fn correlation(scores: &Runs, members: &[usize]) -> f64 {
-    let (mut products, mut most, mut runs) = (0.0, 0.0, 0.0);
-    for row in &scores.0 {
-        let (count, sum, squares) = members
-            .iter()
-            .filter_map(|&place| row[place])
-            .fold((0.0, 0.0, 0.0), |(count, sum, squares), z| {
-                (count + 1.0, sum + z, squares + z * z)
-            });
-        if count > 1.0 {
-            products += sum * sum - squares;
-            most += (count - 1.0) * squares;
-            runs += 1.0;
+fn set_spike_rates(tracks: &mut [Option<Track>], residuals: &[Residuals]) {
+    // Half of all spikes are beyond the typical one, where the core has died out.
+    let spikes = |(track, own): (&Option<Track>, &Residuals)| {
+        let far = track.as_ref().map_or(0.0, |track| SPIKE_WIDTH * track.noise.scale);
+        2.0 * own.iter().filter(|(_, residual)| *residual > far).count() as f64
+    };
+    let spikes = tracks.iter().zip(residuals).map(spikes).collect_vec();
+    let rate = |spikes: f64, runs: usize, usual: f64, weight: f64| {
+        (spikes + weight * usual) / (runs as f64 + weight)
+    };
+    let in_sweep = rate(
+        spikes.iter().sum(),
+        residuals.iter().map(Vec::len).sum(),
+        SPIKE_RATE,
+        SWEEP_SPIKE_RUNS,
+    );
+    for (track, own, spikes) in izip!(tracks, residuals, spikes) {
+        if let Some(track) = track {
+            track.noise = Noise {
+                spike_rate: rate(spikes, own.len(), in_sweep, SPIKE_RUNS).min(0.5),
+                ..track.noise
+            };
         }
     }
-    let seen = if most > 0.0 { (products / most).max(0.0) } else { 0.0 };
-    (runs * seen + CORRELATION_RUNS * CORRELATION) / (runs + CORRELATION_RUNS)
 }

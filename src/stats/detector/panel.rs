@@ -2,38 +2,51 @@
 
 use itertools::Itertools;
 
+use super::change::changes;
 use super::evidence::{Beliefs, Hearing};
-use super::fit::{fit, unknown_noise};
+use super::fit::{fit, roughest};
 use super::recovery::recover;
-use super::witness::Witness;
-use super::{Point, Standing, Track};
-use crate::model::{Measurement, Metric, Policy, Role};
+use super::ruling::Ruling;
+use super::witness::{Witness, allow_for_roughness};
+use super::{CROWD, Layout, Point, Track, WINDOW};
+use crate::model::{Measurement, Metric, Policy, Role, Sensitivity};
 use crate::stats::loss::min_effect;
-use crate::stats::noise::listing_chance;
-use crate::stats::scopes::Scopes;
+use crate::stats::noise::Noise;
 
-/// The most runs that are weighed together.
-const WINDOW: usize = 6;
-/// From this chance of a lasting change on, points are kept out of the baseline and weighed again.
-const DOUBT: f64 = 0.02;
-/// A loss is worth another measurement from this share of the odds that would list it.
-const SUSPICION: f64 = 0.02;
-/// Runs that a gain must last to become the baseline. One taken up wrongly causes false listings.
-const GAIN_RUNS: usize = 3;
-/// Each further metric is one more chance of a false listing, and seldom moves without the headline.
-const SECOND_LEAD: f64 = 0.02;
-const LATENCY: f64 = 0.002;
-/// Noise is learned again once the history has grown by this share.
-const REFIT: usize = 10;
+/// The middle of the sizes that changes of speed and of latency have.
+const USUAL_SIZE: f64 = 0.05;
+const USUAL_LATENCY_SIZE: f64 = 0.4;
+/// Each further metric is one more chance of a false listing, and seldom moves without the first.
+const SECOND_READINESS: f64 = 0.02;
+const LATENCY_READINESS: f64 = 0.003;
+/// Latencies are wild enough for a level of fewer runs than this to be the odd one out itself.
+const LATENCY_SUPPORT: usize = 4;
+/// A run is weighed only if some config or scope is this many standard deviations off. For the
+/// first metric that loses nothing, and the others would need far more to be listed.
+const STIRRING: f64 = 2.0;
+const STIRRING_OF_OTHERS: f64 = 3.5;
+/// A loss that a share of the sweep must show to be no passing thing: small and wide, or large.
+const UNMISTAKABLE: [(f64, f64); 2] = [(0.04, 2.0 / 3.0), (0.09, 1.0 / 3.0)];
+/// In a collapse each config loses its own amount, which no one size would fit.
+const COLLAPSE: (f64, f64) = (0.15, 0.5);
+/// Such losses must also be this many times the noise of whole runs.
+const UNMISTAKABLE_SCALES: f64 = 5.0;
+/// Noise is learned again after every run at first, and then once the history has grown by a share.
+const YOUNG_RUNS: usize = 14;
+const REFIT_SHARE: f64 = 0.3;
 
 #[derive(Clone, Debug)]
 pub struct Panel {
     metric: Metric,
     /// One for each config of the sweep.
     tracks: Vec<Option<Track>>,
-    /// One for each scope.
-    correlations: Vec<f64>,
     runs_since_fit: usize,
+    /// The configs of the run at hand that have a past to be held against.
+    pending: Vec<Pending>,
+    /// How many runs the youngest level of the run at hand has.
+    youngest: usize,
+    /// The first bad run of what the run before listed.
+    last_onset: Option<usize>,
 }
 
 /// A config's measurements in the run at hand.
@@ -43,146 +56,207 @@ pub struct Arrival<'a> {
     pub policy: Policy,
 }
 
+/// The part that a metric plays in judging a run.
+#[derive(Clone, Copy)]
+pub enum Part<'a> {
+    First {
+        ttft: Option<&'a Panel>,
+    },
+    /// Another measure of speed, which falls along with the first.
+    Second {
+        first: &'a Panel,
+    },
+    Latency,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Pending {
+    place: usize,
+    sensitivity: Sensitivity,
+    min_effect: f64,
+}
+
 impl Panel {
-    pub fn new(metric: Metric) -> Self {
-        Self { metric, tracks: Vec::new(), correlations: Vec::new(), runs_since_fit: 0 }
+    pub fn new(metric: Metric, layout: &Layout) -> Self {
+        Self {
+            metric,
+            tracks: vec![None; layout.configs],
+            runs_since_fit: 0,
+            pending: Vec::new(),
+            youngest: 0,
+            last_onset: None,
+        }
     }
 
     pub fn track(&self, place: usize) -> Option<&Track> {
-        self.tracks.get(place)?.as_ref()
+        self.tracks[place].as_ref()
     }
 
     pub fn slot(&mut self, place: usize) -> &mut Option<Track> {
         &mut self.tracks[place]
     }
 
-    /// The sweep now has `configs` configs, and so other scopes.
-    pub fn grow(&mut self, configs: usize, scopes: &Scopes) {
-        self.tracks.resize(configs, None);
-        self.refit(scopes);
+    pub fn grow(&mut self, layout: &Layout) {
+        self.tracks.resize(layout.configs, None);
     }
 
-    fn refit(&mut self, scopes: &Scopes) {
-        self.correlations = fit(self.metric, &mut self.tracks, scopes);
-        self.runs_since_fit = 0;
-    }
-
-    pub fn observe(&mut self, run: usize, arrivals: &[Arrival], scopes: &Scopes, headline: bool) {
-        let known = self.take_in(run, arrivals);
-        let whole_sweep = self.correlations.first().copied().unwrap_or(0.0);
-        let mut effects = vec![None; self.tracks.len()];
-        for (place, policy) in &known {
-            effects[*place] = Some(min_effect(self.metric, *policy));
-        }
-        let measured = self.tracks.iter_mut().zip(&effects);
-        recover(
-            measured.filter_map(|(track, effect)| track.as_mut().zip(*effect)).collect(),
-            whole_sweep,
-        );
-
-        let window = self.window(&known);
-        let beliefs = self.weigh(&window, scopes, headline);
-        for (place, policy) in known {
-            if let Some((track, effect)) = self.tracks[place].as_mut().zip(effects[place]) {
-                settle(track, beliefs[place], &window, policy, effect);
-            }
-        }
-
-        self.runs_since_fit += 1;
-        let youngest = arrivals.iter().filter_map(|arrival| self.track(arrival.place));
-        let youngest = youngest.map(|track| track.level.points.len()).min();
-        if youngest.is_some_and(|runs| self.runs_since_fit * REFIT > runs.saturating_sub(REFIT)) {
-            self.refit(scopes);
-        }
-    }
-
-    /// Gives the configs that have a past to be held against.
-    fn take_in(&mut self, run: usize, arrivals: &[Arrival]) -> Vec<(usize, Policy)> {
-        let unknown = unknown_noise(self.metric);
-        let mut known = Vec::with_capacity(arrivals.len());
-        for arrival in arrivals {
-            let slot = &mut self.tracks[arrival.place];
+    pub fn take_in(&mut self, run: usize, arrivals: &[Arrival]) {
+        let unknown = Noise::new(roughest(self.metric));
+        self.youngest = usize::MAX;
+        for Arrival { place, measurements, policy } in arrivals {
+            let slot = &mut self.tracks[*place];
             let scale = slot.as_ref().map_or(unknown, |track| track.noise).scale;
-            match (Point::of(self.metric, arrival.measurements, run, scale), slot) {
-                (Some(point), Some(track)) => {
-                    track.level.push(point);
-                    known.push((arrival.place, arrival.policy));
-                }
-                (Some(point), slot) => *slot = Some(Track::new(point, unknown)),
-                (None, _) => {}
+            let Some(point) = Point::of(self.metric, measurements, run, scale) else { continue };
+            if let Some(track) = slot {
+                track.level.push(point);
+                self.youngest = self.youngest.min(track.level.points.len());
+                let min_effect = min_effect(self.metric, *policy);
+                self.pending.push(Pending {
+                    place: *place,
+                    sensitivity: policy.sensitivity,
+                    min_effect,
+                });
+            } else {
+                *slot = Some(Track::new(point, unknown));
             }
         }
-        known
+    }
+
+    /// Rules on what was last taken in.
+    pub fn decide(&mut self, layout: &Layout, part: Part) {
+        self.recover();
+        let window = self.window();
+        let unmistakable = !matches!(part, Part::Latency)
+            && UNMISTAKABLE.into_iter().any(|loss| self.has_lost(loss));
+        let collapsed = unmistakable && self.has_lost(COLLAPSE);
+        let beliefs = self.weigh(&window, layout, part, unmistakable);
+        self.last_onset = None;
+        for Pending { place, sensitivity, min_effect } in self.pending.drain(..) {
+            let Some(track) = &mut self.tracks[place] else { continue };
+            let fell_with = match part {
+                Part::Second { first } => {
+                    first.track(place).filter(|first| first.newest().run == track.newest().run)
+                }
+                _ => None,
+            };
+            let ruling = Ruling {
+                beliefs: beliefs.get(place).copied().unwrap_or_default(),
+                window: &window,
+                sensitivity,
+                min_effect,
+                is_first: matches!(part, Part::First { .. }),
+                collapsed,
+                first: fell_with,
+            };
+            ruling.apply(track);
+            self.last_onset = self.last_onset.max(track.standing.fell_from);
+        }
+        self.runs_since_fit += 1;
+        if self.runs_since_fit as f64
+            > REFIT_SHARE * self.youngest.saturating_sub(YOUNG_RUNS) as f64
+        {
+            fit(self.metric, &mut self.tracks, layout);
+            self.runs_since_fit = 0;
+        }
+    }
+
+    fn pending_tracks(&self) -> impl Iterator<Item = &Track> + Clone {
+        self.pending.iter().filter_map(|pending| self.track(pending.place))
+    }
+
+    fn recover(&mut self) {
+        if self.pending_tracks().all(|track| track.falls.is_empty()) {
+            return;
+        }
+        let mut effects = vec![None; self.tracks.len()];
+        self.pending.iter().for_each(|pending| effects[pending.place] = Some(pending.min_effect));
+        let measured = self.tracks.iter_mut().zip(effects);
+        let measured = measured.filter_map(|(track, effect)| track.as_mut().zip(effect));
+        recover(measured.collect());
     }
 
     /// The runs that are not settled for some config of this run, oldest first.
-    fn window(&self, known: &[(usize, Policy)]) -> Vec<usize> {
-        let levels = known.iter().filter_map(|(place, _)| Some(&self.track(*place)?.level));
+    fn window(&self) -> Vec<usize> {
+        let levels = self.pending_tracks().map(|track| &track.level);
         let doubtful = levels.flat_map(|level| level.points.iter().rev().take(level.doubtful));
-        let mut runs = doubtful.map(|point| point.run).sorted_unstable().dedup().collect_vec();
+        let mut runs = Vec::new();
+        for run in doubtful.map(|point| point.run).chain(self.last_onset) {
+            if let Err(place) = runs.binary_search(&run) {
+                runs.insert(place, run);
+            }
+        }
         runs.drain(..runs.len().saturating_sub(WINDOW));
         runs
     }
 
-    fn weigh(&self, window: &[usize], scopes: &Scopes, headline: bool) -> Vec<Beliefs> {
-        let Some(first) = window.first() else { return Vec::new() };
-        let witness = |track: &Option<Track>| {
-            let track = track.as_ref().filter(|track| track.level.since(*first).len() > 0)?;
-            Some(Witness::new(track, window))
+    /// Whether `share` of the sweep has lost `least`, and far more than whole runs ever move.
+    fn has_lost(&self, (least, share): (f64, f64)) -> bool {
+        let has_lost = |track: &&Track| {
+            track.newest_loss() >= least.max(UNMISTAKABLE_SCALES * track.shared_scale)
         };
-        let readiness = match self.metric.role() {
-            _ if headline => 1.0,
-            Role::Lead => SECOND_LEAD,
-            Role::Latency | Role::Context => LATENCY,
+        let lost = self.pending_tracks().filter(|track| !track.is_young()).filter(has_lost).count();
+        lost >= CROWD && lost as f64 >= share * self.pending.len() as f64
+    }
+
+    fn witnesses(&self, window: &[usize]) -> Vec<Option<Witness>> {
+        self.tracks.iter().map(|track| Witness::new(track.as_ref()?, window)).collect()
+    }
+
+    /// For each config, or nothing where the run is too quiet to be worth the work.
+    fn weigh(
+        &self,
+        window: &[usize],
+        layout: &Layout,
+        part: Part,
+        unmistakable: bool,
+    ) -> Vec<Beliefs> {
+        let (readiness, stirring, ttft) = match part {
+            Part::First { ttft } => (1.0, STIRRING, ttft),
+            Part::Second { .. } => (SECOND_READINESS, STIRRING_OF_OTHERS, None),
+            Part::Latency => (LATENCY_READINESS, STIRRING_OF_OTHERS, None),
         };
-        let witnesses = &self.tracks.iter().map(witness).collect_vec();
+        if !self.stirs(layout, stirring) {
+            return Vec::new();
+        }
+        let mut witnesses = self.witnesses(window);
+        (0..window.len())
+            .for_each(|run| allow_for_roughness(&mut witnesses, &layout.adjacent, run));
+        let losses = witnesses.iter().flatten().flat_map(Witness::losses);
+        let usual_size =
+            if self.metric.role() == Role::Latency { USUAL_LATENCY_SIZE } else { USUAL_SIZE };
         Hearing {
-            witnesses,
-            runs: window.len(),
-            scopes,
-            correlations: &self.correlations,
+            witnesses: &witnesses,
+            echoes: ttft.map(|ttft| ttft.witnesses(window)).as_deref(),
+            changes: &changes(
+                window.len(),
+                usual_size,
+                losses.minmax().into_option().unwrap_or_default(),
+            ),
+            scopes: &layout.scopes,
             readiness,
+            lone_support: if matches!(part, Part::Latency) { LATENCY_SUPPORT } else { 1 },
+            may_pass: !unmistakable,
         }
         .weigh()
     }
-}
 
-fn settle(track: &mut Track, beliefs: Beliefs, window: &[usize], policy: Policy, min_effect: f64) {
-    let Beliefs { worse, better } = beliefs;
-    let sure = listing_chance(policy.sensitivity);
-    let odds = |chance: f64| chance / (1.0 - chance);
-    let baseline = track.baseline();
-    let loss = track.newest().cost - track.level.centre;
-    let is_worse = worse.size >= min_effect && loss > 0.0;
-    let improved = better.chance >= sure && better.size >= min_effect && loss < 0.0;
-
-    let leading = if worse.chance > better.chance { worse } else { better };
-    let onset = window[leading.onset];
-    let in_question = track.level.since(onset).len();
-    let in_doubt = leading.chance >= DOUBT && leading.size >= 0.75 * min_effect;
-    track.level.doubtful = if in_doubt { in_question.min(WINDOW - 1) } else { 0 };
-    let listed = is_worse && worse.chance >= sure;
-    if listed {
-        track.fall(onset);
-    } else if improved && in_question >= GAIN_RUNS {
-        track.rise(onset);
-    }
-    track.watch_for_creep(min_effect);
-
-    let centre = track.level.centre;
-    for fall in &mut track.falls {
-        fall.deepest = fall.deepest.max(fall.loss_at(centre));
-    }
-    let glaring = loss >= track.precision(policy.sensitivity, min_effect).threshold;
-    let suspect = glaring || is_worse && odds(worse.chance) >= SUSPICION * odds(sure);
-    track.standing = match track.falls.first() {
-        Some(fall) => Standing {
-            baseline: Some(track.baseline()),
-            chance_worse: if listed { worse.chance } else { 1.0 - fall.chance_back },
-            ..Standing::default()
-        },
-        None => {
-            Standing { baseline: Some(baseline), chance_worse: worse.chance, suspect, improved }
+    /// Whether the unsettled points of some config, or of some scope, are `limit` standard
+    /// deviations off. A lone spike is not enough: nothing would be listed for it.
+    fn stirs(&self, layout: &Layout, limit: f64) -> bool {
+        let mut scores = vec![None; self.tracks.len()];
+        for pending in &self.pending {
+            scores[pending.place] =
+                self.track(pending.place).map(|track| track.unsettled_score(0.8 * limit));
         }
-    };
+        let is_off = |members: &[usize]| {
+            let (count, sum) = members
+                .iter()
+                .filter_map(|&place| scores[place])
+                .fold((0.0, 0.0), |(count, sum), z| (count + 1.0, sum + z));
+            sum * sum > limit * limit * count
+        };
+        self.last_onset.is_some()
+            || (0..scores.len()).any(|place| is_off(&[place]))
+            || layout.scopes.iter().any(|scope| is_off(&scope.members))
+    }
 }

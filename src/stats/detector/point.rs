@@ -10,7 +10,7 @@ use crate::stats::robust::median;
 const AGREEMENT: f64 = 3.0;
 /// The share of a measurement's variance that a fresh engine start does not draw anew: the machine
 /// and the hour are the same.
-const SAME_RUN: f64 = 0.6;
+const SAME_RUN: f64 = 0.7;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Point {

@@ -3,26 +3,28 @@
 use itertools::Itertools;
 
 use super::Track;
-use super::witness::likelihoods;
+use super::witness::Reading;
 
-/// The chance of a fix in each run is this over the runs so far, plus one: what has lasted, lasts.
-const FIX_RATE: f64 = 0.8;
+/// The chance of a fix in each run is this over the runs so far, plus two: what has lasted, lasts.
+const FIX_RATE: f64 = 2.0;
 /// The chances that a config is back when there was a fix, and when there was none.
 const WITH_FIX: f64 = 0.9;
 const WITHOUT_FIX: f64 = 0.2;
 /// The chance that a config that is not back has moved to somewhere on the way.
 const PARTLY: f64 = 0.1;
+/// Between two configs of a run, which therefore count as fewer witnesses.
+const CORRELATION: f64 = 0.15;
 /// How sure one must be to end a regression.
-const SURE: f64 = 0.75;
+const SURE: f64 = 0.5;
 /// A level that stays under this share of the smallest effect is back, however sure its loss is.
-const NEGLIGIBLE: f64 = 0.6;
+const NEGLIGIBLE: f64 = 0.85;
 const NEGLIGIBLE_RUNS: usize = 3;
 
 /// Ends the falls that the newest points show to be over. Each track comes with its smallest effect.
-pub fn recover(mut fallen: Vec<(&mut Track, f64)>, correlation: f64) {
+pub fn recover(mut fallen: Vec<(&mut Track, f64)>) {
     fallen.retain(|(track, _)| !track.falls.is_empty());
     while !fallen.is_empty() {
-        let chances = chances_back(&fallen, correlation);
+        let chances = chances_back(&fallen);
         let mut chances = chances.into_iter();
         fallen.retain_mut(|(track, min_effect)| {
             let (Some(fall), Some(chance)) = (track.falls.last_mut(), chances.next()) else {
@@ -40,9 +42,9 @@ pub fn recover(mut fallen: Vec<(&mut Track, f64)>, correlation: f64) {
     }
 }
 
-fn chances_back(fallen: &[(&mut Track, f64)], correlation: f64) -> Vec<f64> {
+fn chances_back(fallen: &[(&mut Track, f64)]) -> Vec<f64> {
     let runs = fallen.iter().map(|(track, _)| track.level.points.len()).min().unwrap_or(1);
-    let rate = FIX_RATE / (runs + 1) as f64;
+    let rate = FIX_RATE / (runs + 2) as f64;
     // For each config, its likelihood and its chance of being back: with a fix, and without.
     let cases = fallen
         .iter()
@@ -56,7 +58,7 @@ fn chances_back(fallen: &[(&mut Track, f64)], correlation: f64) -> Vec<f64> {
         })
         .collect_vec();
     let support: f64 = cases.iter().map(|[with, without]| (with.0 / without.0).ln()).sum();
-    let design_effect = 1.0 + (cases.len() - 1) as f64 * correlation;
+    let design_effect = 1.0 + (cases.len() - 1) as f64 * CORRELATION;
     let fixed = 1.0 / (1.0 + (1.0 - rate) / rate * (-support / design_effect).exp());
     cases.iter().map(|[with, without]| fixed * with.1 + (1.0 - fixed) * without.1).collect()
 }
@@ -67,8 +69,9 @@ fn likelihoods_of(track: &Track, min_effect: f64) -> (f64, f64, f64) {
     let (point, scale) = (track.newest(), track.noise.scale);
     let (loss, depth) = (fall.loss_at(point.cost), fall.loss_at(track.level.centre));
     // A slow spike is as likely either way, so it is no sign of being back.
-    let (back, _) = likelihoods(track.noise, point, loss.max(0.0), fall.from.variance(scale));
-    let (core, spike) = likelihoods(track.noise, point, loss - depth, track.level.variance(scale));
+    let reading = Reading::new(track.noise, point, loss);
+    let (back, _) = reading.likelihoods(loss.min(0.0), fall.from.variance(scale));
+    let (core, spike) = reading.likelihoods(depth, track.level.variance(scale));
     let on_the_way = (min_effect..depth).contains(&loss);
     // Remainders are as often between 2% and 4% as between 20% and 40%.
     let partly =

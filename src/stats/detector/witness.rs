@@ -1,25 +1,37 @@
 //! What one config's recent points say about each way in which its level may have changed.
 
-use super::{Point, Track};
+use super::change::Change;
+use super::{Point, Track, WINDOW};
 use crate::stats::noise::Noise;
 
 /// One cause does not slow all configs alike: their losses scatter by this share of its size.
-const UNEVENNESS: f64 = 0.2;
-
-/// A shift by `size` over the window's runs `first` to `last`.
-#[derive(Clone, Copy, Debug)]
-pub struct Change {
-    pub size: f64,
-    pub first: usize,
-    pub last: usize,
-}
+const UNEVENNESS: f64 = 0.15;
+/// Spikes that a fresh engine start repeats, as a share of their usual rate.
+const REPEATED_SPIKE: f64 = 0.25;
+/// How far the noise of one run follows the roughness that its other configs show.
+const ROUGHNESS: f64 = 0.7;
+/// The mean gap between adjacent configs in a usual run, and the most that one gap counts, in
+/// standard deviations. The usual run counts for this many gaps.
+const USUAL_GAP: f64 = 0.85;
+const WIDEST_GAP: f64 = 3.0;
+const USUAL_GAPS: f64 = 3.0;
 
 pub struct Witness {
-    noise: Noise,
-    start: Offset,
-    centre: f64,
+    /// Of the level that the readings are taken from.
+    level_variance: f64,
+    /// How many runs that level rests on.
+    pub support: usize,
     /// One for each run of the window.
-    points: Vec<Option<Point>>,
+    readings: [Option<Reading>; WINDOW],
+}
+
+/// A point, as a loss.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    loss: f64,
+    starts: i32,
+    variance: f64,
+    spikes: Noise,
 }
 
 /// A likelihood over that of no change, and where the config would stand after the change.
@@ -29,71 +41,118 @@ pub struct Testimony {
     pub loss: f64,
 }
 
-/// How far the config truly is from its centre.
-#[derive(Clone, Copy)]
+/// How far the config truly is from its level.
+#[derive(Clone, Copy, Default)]
 struct Offset {
     mean: f64,
     variance: f64,
 }
 
-impl Witness {
-    pub fn new(track: &Track, window: &[usize]) -> Self {
-        let level = &track.level;
-        let at = |run: &usize| level.since(*run).next().filter(|point| point.run == *run).copied();
-        Self {
-            noise: track.noise,
-            start: Offset { mean: 0.0, variance: level.variance(track.noise.scale) },
-            centre: level.centre,
-            points: window.iter().map(at).collect(),
-        }
+impl Reading {
+    pub fn new(noise: Noise, point: &Point, loss: f64) -> Self {
+        let again = REPEATED_SPIKE * noise.spike_rate;
+        let spike_rate = noise.spike_rate * again.powi(point.starts.min(4) - 1);
+        let spikes = Noise { spike_rate, ..noise };
+        Self { loss, starts: point.starts, variance: point.variance(noise.scale), spikes }
     }
 
-    pub fn residuals(&self) -> impl Iterator<Item = f64> {
-        self.points.iter().flatten().map(|point| point.cost - self.centre)
+    /// As part of the core and as a spike, where the true loss is `mean` give or take `variance`.
+    pub fn likelihoods(&self, mean: f64, variance: f64) -> (f64, f64) {
+        let core = Noise { scale: (variance + self.variance).sqrt(), ..self.spikes };
+        (core.core(self.loss - mean), self.spikes.spike(self.loss - mean))
+    }
+}
+
+impl Witness {
+    /// `None` if no run of the window measured it.
+    pub fn new(track: &Track, window: &[usize]) -> Option<Self> {
+        // A fall inside the window is evidence for its neighbours, as it was before it was listed.
+        let before_fall = track.young_fall(window).map(|fall| &fall.from);
+        let level = before_fall.unwrap_or(&track.level);
+        let since_fall = before_fall.iter().flat_map(|_| &track.level.points);
+        let mut readings = [None; WINDOW];
+        for point in level.since(*window.first()?).chain(since_fall) {
+            if let Ok(run) = window.binary_search(&point.run) {
+                readings[run] = Some(Reading::new(track.noise, point, point.cost - level.centre));
+            }
+        }
+        let level_variance = level.variance(track.noise.scale);
+        readings.iter().any(Option::is_some).then_some(Self {
+            level_variance,
+            support: level.support,
+            readings,
+        })
+    }
+
+    pub fn losses(&self) -> impl Iterator<Item = f64> {
+        self.readings.iter().flatten().map(|reading| reading.loss)
+    }
+
+    /// The loss in one run, and its variance if nothing changed.
+    pub fn loss_in(&self, run: usize) -> Option<(f64, f64)> {
+        self.readings[run].map(|reading| (reading.loss, reading.variance + self.level_variance))
     }
 
     /// How many engine starts saw the runs of `change`.
-    pub fn starts(&self, change: Change) -> i32 {
-        self.points[change.first..=change.last].iter().flatten().map(|point| point.starts).sum()
+    pub fn starts(&self, change: &Change) -> i32 {
+        self.readings[change.first..=change.last].iter().flatten().map(|one| one.starts).sum()
     }
 
-    /// `changes` with one size and first run follow each other, shortest first.
-    pub fn testify(&self, changes: &[Change]) -> Vec<Testimony> {
-        let mut offset = self.start;
-        let unchanged: Vec<(Offset, f64)> =
-            (0..self.points.len()).map(|run| (offset, self.see(run, &mut offset))).collect();
+    /// For each change, with its size multiplied by `gain`.
+    pub fn testify(&self, changes: &[Change], gain: f64) -> impl Iterator<Item = Testimony> {
+        let mut offset = Offset { mean: 0.0, variance: self.level_variance };
+        let unchanged: [(Offset, f64); WINDOW] =
+            std::array::from_fn(|run| (offset, self.see(run, &mut offset)));
         let mut ratio = 1.0;
-        let testimony = |change: &Change| {
+        changes.iter().map(move |change| {
             if change.first == change.last {
-                let (before, _) = unchanged[change.first];
-                let variance = before.variance + (UNEVENNESS * change.size).powi(2);
-                (offset, ratio) = (Offset { mean: before.mean + change.size, variance }, 1.0);
+                let ((before, _), size) = (unchanged[change.first], gain * change.size);
+                let variance = before.variance + (UNEVENNESS * size).powi(2);
+                (offset, ratio) = (Offset { mean: before.mean + size, variance }, 1.0);
             }
             ratio *= self.see(change.last, &mut offset) / unchanged[change.last].1;
             Testimony { ratio, loss: offset.mean }
-        };
-        changes.iter().map(testimony).collect()
+        })
     }
 
-    /// The likelihood of a run's point. It moves `offset` as a Kalman filter would, as far as the
-    /// point is no spike.
+    /// The likelihood of a run's reading. It moves `offset` as a Kalman filter would, as far as the
+    /// reading is no spike.
     fn see(&self, run: usize, offset: &mut Offset) -> f64 {
-        let Some(point) = &self.points[run] else { return 1.0 };
-        let residual = point.cost - self.centre - offset.mean;
-        let (core, spike) = likelihoods(self.noise, point, residual, offset.variance);
-        let gain = offset.variance / (offset.variance + point.variance(self.noise.scale));
-        let trust = core / (core + spike);
-        offset.mean += trust * gain * residual;
-        offset.variance *= 1.0 - trust * gain;
-        offset.variance += trust * (1.0 - trust) * (gain * residual).powi(2);
+        let Some(reading) = &self.readings[run] else { return 1.0 };
+        let (core, spike) = reading.likelihoods(offset.mean, offset.variance);
+        let gain = offset.variance / (offset.variance + reading.variance);
+        let (trust, step) = (core / (core + spike), gain * (reading.loss - offset.mean));
+        offset.mean += trust * step;
+        offset.variance =
+            offset.variance * (1.0 - trust * gain) + trust * (1.0 - trust) * step * step;
         core + spike
     }
 }
 
-/// Of a point `residual` away from a level that is known to within `variance`: as part of the core,
-/// and as a spike, which would have had to strike each of its engine starts.
-pub fn likelihoods(noise: Noise, point: &Point, residual: f64, variance: f64) -> (f64, f64) {
-    let spike_rate = noise.spike_rate * (noise.spike_rate / 4.0).powi(point.starts.min(4) - 1);
-    let core = Noise { scale: (variance + point.variance(noise.scale)).sqrt(), spike_rate };
-    (core.core(residual), Noise { spike_rate, ..noise }.spike(residual))
+/// Some runs are rougher than others. Gaps between adjacent configs show it whether or not a group
+/// of them has changed, so each config's noise in `run` is scaled by the gaps between the others.
+pub fn allow_for_roughness(
+    witnesses: &mut [Option<Witness>],
+    adjacent: &[(usize, usize)],
+    run: usize,
+) {
+    let (mut count, mut total) = (USUAL_GAPS, USUAL_GAPS * USUAL_GAP);
+    let mut own = vec![(0.0, 0.0); witnesses.len()];
+    for &(one, other) in adjacent {
+        let loss = |place: usize| witnesses[place].as_ref()?.loss_in(run);
+        let Some((a, b)) = loss(one).zip(loss(other)) else { continue };
+        let gap = ((a.0 - b.0).abs() / (a.1 + b.1).sqrt()).min(WIDEST_GAP);
+        (count, total) = (count + 1.0, total + gap);
+        for place in [one, other] {
+            own[place] = (own[place].0 + 1.0, own[place].1 + gap);
+        }
+    }
+    for (witness, (own_count, own_total)) in witnesses.iter_mut().zip(own) {
+        if let Some(reading) = witness.as_mut().and_then(|witness| witness.readings[run].as_mut()) {
+            let seen = (total - own_total) / (count - own_count) / USUAL_GAP;
+            let factor = 1.0 - ROUGHNESS + ROUGHNESS * seen;
+            reading.variance *= factor * factor;
+            reading.spikes.scale *= factor;
+        }
+    }
 }

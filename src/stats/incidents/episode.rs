@@ -16,9 +16,8 @@ pub struct Episode {
     pub id: String,
     pub kind: IncidentKind,
     pub first_bad: usize,
-    /// The run in which it last took in a config, and the sweeps that it has reached.
+    /// The run in which it last took in a config.
     pub grew: usize,
-    pub sweeps: Vec<Config>,
     pub members: BTreeMap<Config, Member>,
     pub ended: Option<usize>,
     pub relapses: u32,
@@ -34,6 +33,8 @@ pub struct Member {
     pub shown: IncidentConfig,
     /// The loss that it was last taken in with.
     pub first_loss: f64,
+    loss: f64,
+    sweep: Config,
 }
 
 impl Episode {
@@ -59,7 +60,6 @@ impl Episode {
             kind,
             first_bad,
             grew: first_bad,
-            sweeps: Vec::new(),
             members: BTreeMap::new(),
             ended: None,
             relapses: 0,
@@ -72,28 +72,33 @@ impl Episode {
     }
 
     pub fn take_in(&mut self, run: usize, judged: &JudgedConfig, trouble: &Trouble) {
-        let sweep = judged.config.sweep();
-        if !self.sweeps.contains(&sweep) {
-            self.sweeps.push(sweep);
-        }
         let earlier = self.members.remove(&judged.config).map(|member| member.shown);
         self.open_members +=
             usize::from(earlier.as_ref().is_none_or(|shown| !shown.state.is_open()));
         let worst_loss_pct = earlier.map_or(0.0, |shown| shown.worst_loss_pct);
         let shown =
             IncidentConfig { state: IncidentState::Open, judged: judged.clone(), worst_loss_pct };
-        self.members.insert(judged.config.clone(), Member { shown, first_loss: trouble.loss });
+        self.members.insert(
+            judged.config.clone(),
+            Member {
+                shown,
+                first_loss: trouble.loss,
+                loss: trouble.loss,
+                sweep: judged.config.sweep(),
+            },
+        );
         (self.grew, self.ended) = (run, None);
     }
 
     /// The config is still in `trouble`.
     pub fn update(&mut self, run: usize, judged: &JudgedConfig, trouble: &Trouble) {
         self.latest = run;
-        let Some(Member { shown, .. }) = self.members.get_mut(&judged.config) else { return };
+        let Some(Member { shown, loss, .. }) = self.members.get_mut(&judged.config) else { return };
         // A run without a result says nothing new about a regression.
         if self.kind == IncidentKind::Regression && judged.metrics.is_empty() {
             return;
         }
+        *loss = trouble.loss;
         shown.judged = JudgedConfig { incident: Some(self.id.clone()), ..judged.clone() };
         shown.state =
             if trouble.shrunk { IncidentState::PartlyRecovered } else { IncidentState::Open };
@@ -116,6 +121,13 @@ impl Episode {
         if self.open_members == 0 {
             self.ended = Some(run);
         }
+    }
+
+    /// The newest losses of the configs of `sweep` that it still has.
+    pub fn open_losses(&self, sweep: &Config) -> impl Iterator<Item = f64> {
+        let members = self.members.range(sweep..).map(|(_, member)| member);
+        let members = members.take_while(move |member| member.sweep == *sweep);
+        members.filter(|member| member.shown.state.is_open()).map(|member| member.loss)
     }
 
     pub fn state(&self) -> IncidentState {

@@ -23,7 +23,7 @@ const SPREADING_RUNS: usize = 5;
 /// How soon after its end an incident can come back.
 const RELAPSE: TimeDelta = TimeDelta::days(7);
 /// Losses within this factor of each other are about as large.
-const ALIKE: f64 = 2.0;
+const ALIKE: f64 = 2.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -163,13 +163,8 @@ impl Incidents {
         let by_sweep =
             group.into_iter().into_group_map_by(|(patient, _)| patient.judged.config.sweep());
         let mut founders = Vec::new();
-        let several_sweeps = by_sweep.len() > 1;
         for (sweep, part) in by_sweep.into_iter().sorted_by(|(a, _), (b, _)| a.cmp(b)) {
-            let fits = |one: &Episode| {
-                open(one)
-                    && one.sweeps.contains(&sweep)
-                    && straggles(one, &part, now, several_sweeps)
-            };
+            let fits = |one: &Episode| open(one) && straggles(one, &sweep, &part, now);
             match self.episodes.iter().rposition(fits) {
                 Some(episode) => self.admit(now, episode, &part),
                 None => founders.extend(part),
@@ -278,17 +273,21 @@ impl Incidents {
     }
 }
 
-/// Whether `part`, of a sweep that the incident has reached, is more of the same.
-fn straggles(episode: &Episode, part: &[Newcomer], now: usize, several_sweeps: bool) -> bool {
-    let unseen_since = |(_, trouble): &Newcomer| {
+/// Whether `part` of a sweep is more of what the incident still has there: about as large a loss,
+/// in configs that were not measured when it began, that it had before, or that it is spreading to.
+fn straggles(episode: &Episode, sweep: &Config, part: &[Newcomer], now: usize) -> bool {
+    let Some(loss) = median(episode.open_losses(sweep)) else { return false };
+    let unseen = |(_, trouble): &Newcomer| {
         trouble.last_good.as_ref().is_none_or(|good| good.run < episode.first_bad)
     };
     let were_in = |(patient, _): &Newcomer| episode.members.contains_key(&patient.judged.config);
     let spreading = episode.kind == IncidentKind::Regression
-        && !several_sweeps
         && (now <= episode.grew + SPREADING_RUNS || part.iter().all(were_in));
-    let largest = episode.members.values().map(|member| member.first_loss).fold(0.0, f64::max);
-    (spreading || part.iter().all(unseen_since)) && typical_loss(part) <= ALIKE * largest
+    (spreading || part.iter().all(unseen)) && are_alike(typical_loss(part), loss)
+}
+
+fn are_alike(one: f64, other: f64) -> bool {
+    one <= ALIKE * other && other <= ALIKE * one
 }
 
 /// Whether `founders` are the same configs as the incident's, falling by about as much soon after.
@@ -303,9 +302,7 @@ fn relapses(episode: &Episode, founders: &[Newcomer], runs: &[Arc<RunInfo>], ons
     let shared = earlier.clone().count();
     let (before, now) =
         (median(earlier.map(|member| member.first_loss)).unwrap_or(0.0), typical_loss(founders));
-    2 * shared >= founders.len().max(episode.members.len())
-        && now <= ALIKE * before
-        && before <= ALIKE * now
+    2 * shared >= founders.len().max(episode.members.len()) && are_alike(now, before)
 }
 
 fn typical_loss(newcomers: &[Newcomer]) -> f64 {

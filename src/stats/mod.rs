@@ -5,6 +5,7 @@ mod decisions;
 mod detector;
 pub mod experiment;
 mod explain;
+mod gates;
 mod incidents;
 mod judge;
 mod judgement;

@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::Expectation;
 use super::detector::{Arrival, Layout, Panel, Part, Track};
+use super::gates::breaks_a_gate;
 use super::incidents::{Cause, Trouble};
-use super::loss::{min_effect, value_at};
+use super::loss::{change_pct, min_effect, value_at};
 use super::record::{MethodChange, Record};
-use super::verdict::{Case, broken_gates};
 use crate::model::{Config, ConfigResult, Metric, Role};
 
 #[derive(Clone, Debug, Default)]
@@ -56,8 +56,8 @@ impl Sweep {
                 continue;
             }
             record.failing_since = None;
-            let broken = broken_gates(result).any(|gate| gate.gate.enforce);
-            record.gate_broken_since = broken.then(|| record.gate_broken_since.unwrap_or(run));
+            record.gate_broken_since =
+                breaks_a_gate(result).then(|| record.gate_broken_since.unwrap_or(run));
             *method_changes = record.sight(run, &result.setup);
             self.start_afresh(place, method_changes);
             arrivals.push(Arrival { place, measurements, policy: result.setup.policy });
@@ -78,7 +78,9 @@ impl Sweep {
         else {
             return;
         };
-        lead.decide(&self.layout, Part::First { ttft: self.panels.get(&Metric::MeanTtft) });
+        let [ttft, throughput] =
+            [Metric::MeanTtft, Metric::OutputThroughput].map(|metric| self.panels.get(&metric));
+        lead.decide(&self.layout, Part::First { ttft, throughput });
         for (metric, panel) in self.panels.iter_mut().filter(|(metric, _)| metrics.contains(metric))
         {
             let part = if metric.role() == Role::Lead {
@@ -133,10 +135,12 @@ impl Sweep {
     }
 
     pub fn accept(&mut self, place: usize) {
-        self.panels
-            .values_mut()
-            .filter_map(|panel| panel.slot(place).as_mut())
-            .for_each(Track::accept);
+        // Metrics that moved too little to be listed would otherwise be listed later.
+        let onset = self.tracks(place).find_map(|(_, track)| track.trouble_since());
+        if let Some(onset) = onset {
+            let tracks = self.panels.values_mut().filter_map(|panel| panel.slot(place).as_mut());
+            tracks.for_each(|track| track.accept(onset));
+        }
         let record = &mut self.records[place];
         record.gate_broken_since = None;
         if !record.lately.is_empty() {
@@ -153,9 +157,8 @@ impl Sweep {
             Trouble { cause, onset, loss, shrunk, last_good: last_good.cloned(), first_bad }
         };
         let falls = self.tracks(place).flat_map(|(metric, track)| {
-            track.falls.iter().map(move |fall| {
-                let loss = fall.loss_at(track.newest().cost);
-                trouble(Cause::Fall(metric), fall.onset, loss, track.has_shrunk(fall))
+            track.losses().map(move |(fall, loss)| {
+                trouble(Cause::Fall(metric), fall.onset, loss, track.has_shrunk(fall, loss))
             })
         });
         let others =
@@ -163,10 +166,6 @@ impl Sweep {
                 .into_iter()
                 .filter_map(|(cause, since)| Some(trouble(cause, since?, 0.0, false)));
         falls.chain(others).collect()
-    }
-
-    pub fn case<'a>(&'a self, run: usize, visit: &'a Visit) -> Case<'a> {
-        Case { sweep: self, run, visit }
     }
 
     pub fn expectations(&self, place: usize) -> BTreeMap<Metric, Expectation> {
@@ -177,7 +176,7 @@ impl Sweep {
             let expectation = Expectation {
                 level: value_at(metric, track.baseline()),
                 noise_pct: 100.0 * precision.noise,
-                smallest_loss_pct: super::loss::change_pct(metric, precision.threshold).abs(),
+                smallest_loss_pct: change_pct(metric, precision.threshold).abs(),
             };
             (metric, expectation)
         };

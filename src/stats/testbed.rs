@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::decisions::{Acceptance, Decisions};
 use super::incidents::{Incidents, Patient};
 use super::sweep::{Sweep, Visit};
-use super::verdict::Company;
+use super::verdict::{Case, Company};
 use super::{Baseline, Incident, JudgedConfig, JudgedRun, Verdict};
 use crate::model::{Config, Entry, IncidentKind, Run, RunInfo};
 
@@ -57,7 +57,7 @@ impl Testbed {
                 let (config, troubles) = (&visit.result.config, sweep.troubles(visit.place));
                 let troubled = !troubles.is_empty() || self.incidents.has(config);
                 if troubled || detail == Detail::Every {
-                    let mut judged = sweep.case(now, visit).judge(|metric| {
+                    let mut judged = Case { sweep, run: now, visit }.judge(|metric| {
                         *company.entry(metric).or_insert_with(|| Company::of(sweep, now, metric))
                     });
                     mute(&mut judged, &self.decisions, run.info.timestamp);

@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 
-use super::detector::{Track, typical};
+use super::detector::Track;
+use super::gates::{apply_gates, value_of};
 use super::loss::{change_pct, min_effect, value_at};
 use super::sweep::{Sweep, Visit, has_numbers};
-use super::{JudgedConfig, JudgedGate, JudgedMetric, Verdict};
-use crate::model::{Better, ConfigResult, Failure, Metric, Outcome, Role};
+use super::{JudgedConfig, JudgedMetric, Verdict};
+use crate::model::{Failure, Metric, Outcome, Role};
 
 /// A config in a run that its sweep has just taken in.
 pub struct Case<'a> {
@@ -64,7 +65,8 @@ impl Case<'_> {
                 judged.verdict = Verdict::New;
                 if let Some((metric, track)) = self.telling() {
                     judged.verdict = verdict_of(track);
-                    judged.chance_worse = track.standing.chance_worse;
+                    let chances = self.tracks().map(|(_, track)| track.standing.chance_worse);
+                    judged.chance_worse = chances.fold(0.0, f64::max);
                     if !matches!(judged.verdict, Verdict::Ok | Verdict::New) {
                         judged.tripped = Some(metric);
                         judged.notes.extend(company(metric).note(judged.verdict));
@@ -149,52 +151,17 @@ fn history_notes(
     track: &Track,
     measurements: usize,
 ) -> impl Iterator<Item = String> {
-    let fall = track.falls.first();
+    let fall = track.losses().last();
     let short = track.standing.baseline.is_some() && track.is_young();
     [
         (measurements > 1).then(|| format!("measured {measurements} times")),
-        fall.filter(|fall| fall.crept).map(|_| "it crept up over many runs".to_owned()),
-        fall.filter(|fall| track.has_shrunk(fall))
-            .map(|fall| format!("partly recovered from {:+.1}%", change_pct(metric, fall.deepest))),
+        fall.filter(|(fall, _)| fall.crept).map(|_| "it built up over many runs".to_owned()),
+        fall.filter(|(fall, loss)| track.has_shrunk(fall, *loss)).map(|(fall, _)| {
+            format!("partly recovered from {:+.1}%", change_pct(metric, fall.deepest))
+        }),
         (short && verdict_of(track) != Verdict::Ok)
             .then(|| "history is short, so the noise is taken to be wide".to_owned()),
     ]
     .into_iter()
     .flatten()
-}
-
-/// The middle measurement, or the better of the middle two.
-fn value_of(result: &ConfigResult, metric: Metric) -> Option<f64> {
-    let sign = if metric.better() == Better::Lower { 1.0 } else { -1.0 };
-    let values = result.outcome.measurements().iter().filter_map(|one| one.metrics.get(&metric));
-    Some(sign * typical(values.map(|value| sign * value))?)
-}
-
-fn judged_gates(result: &ConfigResult) -> impl Iterator<Item = JudgedGate> {
-    result.setup.gates.iter().map(|gate| {
-        let value = value_of(result, gate.metric);
-        JudgedGate { gate: *gate, group: gate.group(), value, passed: gate.passes(value) }
-    })
-}
-
-pub fn broken_gates(result: &ConfigResult) -> impl Iterator<Item = JudgedGate> {
-    judged_gates(result).filter(|gate| !gate.passed)
-}
-
-fn apply_gates(judged: &mut JudgedConfig, result: &ConfigResult) {
-    judged.gates = judged_gates(result).collect();
-    for JudgedGate { gate, value, .. } in broken_gates(result) {
-        let metric = gate.metric;
-        let breach = match (value, gate.min, gate.max) {
-            (Some(value), Some(min), _) if value < min => format!("is under its minimum of {min}"),
-            (Some(_), _, Some(max)) => format!("is over its maximum of {max}"),
-            _ => "has a gate but was not measured".to_owned(),
-        };
-        let force = if gate.enforce { "" } else { " (not enforced)" };
-        judged.notes.push(format!("{metric} {breach}{force}"));
-        if gate.enforce && judged.verdict != Verdict::Regressed {
-            judged.verdict = Verdict::Regressed;
-            judged.tripped = Some(metric);
-        }
-    }
 }

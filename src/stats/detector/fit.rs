@@ -50,16 +50,17 @@ pub fn fit(metric: Metric, tracks: &mut [Option<Track>], layout: &Layout) {
     let scales = scales(&residuals, layout, metric);
     let whole_runs = WholeRuns::of(&residuals, &scales);
     for (track, own, scale) in izip!(&mut *tracks, &residuals, scales) {
-        let Some(track) = track else { continue };
+        // A regressed config has no fresh residuals, and its neighbours' may be tainted.
+        let Some(track) = track.as_mut().filter(|track| track.falls.is_empty()) else { continue };
         let WholeRuns { scale: shared, runs } =
             whole_runs.unwrap_or(WholeRuns { scale, runs: own.len() });
         let shared = WholeRuns { scale: shared.max(quietest / 2.0), runs: runs.min(own.len()) };
         track.shared_scale = shared.cautious_scale(rough);
         let widened = scale * (1.0 + YOUTH / own.len().max(1) as f64);
         track.noise.scale = widened.min(rough.max(scale)).max(track.shared_scale);
-        track.worst_spike = own.iter().map(|(_, residual)| *residual).fold(0.0, f64::max);
     }
     set_spike_rates(tracks, &residuals);
+    set_worst_spikes(tracks, &residuals, layout);
 }
 
 /// Each config's own, drawn toward those of the configs near it.
@@ -128,6 +129,20 @@ fn set_spike_rates(tracks: &mut [Option<Track>], residuals: &[Residuals]) {
                 spike_rate: rate(spikes, own.len(), in_sweep, SPIKE_RUNS).min(0.5),
                 ..track.noise
             };
+        }
+    }
+}
+
+fn set_worst_spikes(tracks: &mut [Option<Track>], residuals: &[Residuals], layout: &Layout) {
+    let worst = |own: &Residuals| own.iter().map(|(_, residual)| *residual).fold(0.0, f64::max);
+    let own = residuals.iter().map(worst).collect_vec();
+    let mut near = own.clone();
+    for &(a, b) in &layout.adjacent {
+        (near[a], near[b]) = (near[a].max(own[b]), near[b].max(own[a]));
+    }
+    for (track, near) in tracks.iter_mut().zip(near) {
+        if let Some(track) = track {
+            track.worst_spike = near;
         }
     }
 }

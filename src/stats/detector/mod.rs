@@ -2,6 +2,7 @@
 //! `docs/method.md` explains the whole.
 
 mod change;
+mod creep;
 mod evidence;
 mod fit;
 mod layout;
@@ -10,6 +11,7 @@ mod panel;
 mod point;
 mod recovery;
 mod ruling;
+mod stir;
 mod track;
 mod whole_runs;
 mod witness;

@@ -7,6 +7,7 @@ use super::evidence::{Beliefs, Hearing};
 use super::fit::{fit, roughest};
 use super::recovery::recover;
 use super::ruling::Ruling;
+use super::stir::stirs;
 use super::witness::{Witness, allow_for_roughness};
 use super::{CROWD, Layout, Point, Track, WINDOW};
 use crate::model::{Measurement, Metric, Policy, Role, Sensitivity};
@@ -21,9 +22,9 @@ const SECOND_READINESS: f64 = 0.02;
 const LATENCY_READINESS: f64 = 0.003;
 /// Latencies are wild enough for a level of fewer runs than this to be the odd one out itself.
 const LATENCY_SUPPORT: usize = 4;
-/// A run is weighed only if some config or scope is this many standard deviations off. For the
-/// first metric that loses nothing, and the others would need far more to be listed.
-const STIRRING: f64 = 2.0;
+/// A run is weighed only if some config or scope is this many standard deviations off. Less would
+/// change no verdict, and most runs are quiet.
+const STIRRING: f64 = 2.3;
 const STIRRING_OF_OTHERS: f64 = 3.5;
 /// A loss that a share of the sweep must show to be no passing thing: small and wide, or large.
 const UNMISTAKABLE: [(f64, f64); 2] = [(0.04, 2.0 / 3.0), (0.09, 1.0 / 3.0)];
@@ -33,7 +34,7 @@ const COLLAPSE: (f64, f64) = (0.15, 0.5);
 const UNMISTAKABLE_SCALES: f64 = 5.0;
 /// Noise is learned again after every run at first, and then once the history has grown by a share.
 const YOUNG_RUNS: usize = 14;
-const REFIT_SHARE: f64 = 0.3;
+const REFIT_SHARE: f64 = 0.4;
 
 #[derive(Clone, Debug)]
 pub struct Panel {
@@ -59,8 +60,10 @@ pub struct Arrival<'a> {
 /// The part that a metric plays in judging a run.
 #[derive(Clone, Copy)]
 pub enum Part<'a> {
+    /// The measure of speed that is judged most keenly. The others are not ruled on yet.
     First {
         ttft: Option<&'a Panel>,
+        throughput: Option<&'a Panel>,
     },
     /// Another measure of speed, which falls along with the first.
     Second {
@@ -123,7 +126,7 @@ impl Panel {
     }
 
     /// Rules on what was last taken in.
-    pub fn decide(&mut self, layout: &Layout, part: Part) {
+    pub fn decide<'a>(&mut self, layout: &Layout, part: Part<'a>) {
         self.recover();
         let window = self.window();
         let unmistakable = !matches!(part, Part::Latency)
@@ -133,11 +136,13 @@ impl Panel {
         self.last_onset = None;
         for Pending { place, sensitivity, min_effect } in self.pending.drain(..) {
             let Some(track) = &mut self.tracks[place] else { continue };
-            let fell_with = match part {
-                Part::Second { first } => {
-                    first.track(place).filter(|first| first.newest().run == track.newest().run)
-                }
-                _ => None,
+            let now = track.newest().run;
+            let same =
+                |panel: &'a Panel| panel.track(place).filter(|other| other.newest().run == now);
+            let (first, throughput) = match part {
+                Part::First { throughput, .. } => (None, throughput.and_then(same)),
+                Part::Second { first } => (same(first), None),
+                Part::Latency => (None, None),
             };
             let ruling = Ruling {
                 beliefs: beliefs.get(place).copied().unwrap_or_default(),
@@ -146,7 +151,8 @@ impl Panel {
                 min_effect,
                 is_first: matches!(part, Part::First { .. }),
                 collapsed,
-                first: fell_with,
+                first,
+                throughput,
             };
             ruling.apply(track);
             self.last_onset = self.last_onset.max(track.standing.fell_from);
@@ -211,11 +217,13 @@ impl Panel {
         unmistakable: bool,
     ) -> Vec<Beliefs> {
         let (readiness, stirring, ttft) = match part {
-            Part::First { ttft } => (1.0, STIRRING, ttft),
+            Part::First { ttft, .. } => (1.0, STIRRING, ttft),
             Part::Second { .. } => (SECOND_READINESS, STIRRING_OF_OTHERS, None),
             Part::Latency => (LATENCY_READINESS, STIRRING_OF_OTHERS, None),
         };
-        if !self.stirs(layout, stirring) {
+        let measured =
+            self.pending.iter().filter_map(|one| Some((one.place, self.track(one.place)?)));
+        if self.last_onset.is_none() && !stirs(measured, layout, stirring) {
             return Vec::new();
         }
         let mut witnesses = self.witnesses(window);
@@ -238,25 +246,5 @@ impl Panel {
             may_pass: !unmistakable,
         }
         .weigh()
-    }
-
-    /// Whether the unsettled points of some config, or of some scope, are `limit` standard
-    /// deviations off. A lone spike is not enough: nothing would be listed for it.
-    fn stirs(&self, layout: &Layout, limit: f64) -> bool {
-        let mut scores = vec![None; self.tracks.len()];
-        for pending in &self.pending {
-            scores[pending.place] =
-                self.track(pending.place).map(|track| track.unsettled_score(0.8 * limit));
-        }
-        let is_off = |members: &[usize]| {
-            let (count, sum) = members
-                .iter()
-                .filter_map(|&place| scores[place])
-                .fold((0.0, 0.0), |(count, sum), z| (count + 1.0, sum + z));
-            sum * sum > limit * limit * count
-        };
-        self.last_onset.is_some()
-            || (0..scores.len()).any(|place| is_off(&[place]))
-            || layout.scopes.iter().any(|scope| is_off(&scope.members))
     }
 }

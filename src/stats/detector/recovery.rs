@@ -72,9 +72,9 @@ fn likelihoods_of(track: &Track, min_effect: f64) -> (f64, f64, f64) {
     let reading = Reading::new(track.noise, point, loss);
     let (back, _) = reading.likelihoods(loss.min(0.0), fall.from.variance(scale));
     let (core, spike) = reading.likelihoods(depth, track.level.variance(scale));
-    let on_the_way = (min_effect..depth).contains(&loss);
+    let least = min_effect.max(scale);
+    let on_the_way = (least..depth).contains(&loss);
     // Remainders are as often between 2% and 4% as between 20% and 40%.
-    let partly =
-        if on_the_way { 1.0 / (loss * (1.0 + (depth / min_effect.max(1e-3)).ln())) } else { 0.0 };
+    let partly = if on_the_way { 1.0 / (loss * (1.0 + (depth / least).ln())) } else { 0.0 };
     (back, (1.0 - PARTLY) * (core + spike) + PARTLY * partly, fall.chance_back)
 }

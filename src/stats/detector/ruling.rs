@@ -1,22 +1,33 @@
 //! Turns the evidence about one config into a decision: list it, watch it, or move its baseline.
 
+use super::creep::{watch_for_gain, watch_for_loss};
 use super::evidence::{Belief, Beliefs};
 use super::{Standing, Track, WINDOW};
 use crate::model::Sensitivity;
 use crate::stats::noise::listing_chance;
+use crate::stats::robust::median;
 
 /// Pooling takes configs to be independent, but whole runs move too. A change must exceed that by
 /// this many standard errors.
 const BEYOND_SHARED: f64 = 3.0;
 /// From this chance of a lasting change on, points are kept out of the baseline and weighed again.
 const DOUBT: f64 = 0.5;
+/// The share of the smallest change that counts from which that holds.
+const NEARLY: f64 = 0.75;
 /// A loss is worth another measurement from this share of the odds that would list it.
-const SUSPICION: f64 = 0.03;
+const SUSPICION: f64 = 0.015;
 /// Runs that a gain must last to become the baseline. One taken up wrongly causes false listings.
 const GAIN_RUNS: usize = 4;
-/// For metrics after the first to be suspect on one point, it must be this many times beyond both
-/// the threshold and the worst spike so far: their spikes are common, and each costs a rerun.
-const UNHEARD_OF: f64 = 2.0;
+/// Standard deviations from which a point is suspect while the noise is only assumed.
+const FAR_WHILE_YOUNG: f64 = 3.0;
+/// A point this many times beyond the threshold, and beyond the worst spike so far, is unheard of.
+/// One makes any metric suspect, and two in a row list it, once this many runs have been quiet.
+const PAST_THRESHOLD: f64 = 1.2;
+const PAST_SPIKES: f64 = 4.0;
+const SEASONED: usize = 8;
+/// A gain in throughput is plain from this many standard deviations, or from this size.
+const PLAIN_GAIN_SCALES: f64 = 3.0;
+const PLAIN_GAIN: f64 = 0.1;
 
 pub struct Ruling<'a> {
     pub beliefs: Beliefs,
@@ -28,85 +39,136 @@ pub struct Ruling<'a> {
     pub collapsed: bool,
     /// For a second measure of speed, the same config's first, already ruled on.
     pub first: Option<&'a Track>,
+    /// For TPOT, the same config's throughput.
+    pub throughput: Option<&'a Track>,
 }
 
 impl Ruling<'_> {
-    pub fn apply(&self, track: &mut Track) {
+    pub fn apply(mut self, track: &mut Track) {
         if self.first.is_some_and(|first| first.falls.is_empty())
             && track.falls.iter().all(|fall| fall.follows)
         {
             track.recover();
         }
         // What the hearing says of a young fall is no news.
-        let is_news = track.young_fall(self.window).is_none();
-        let Beliefs { worse, better } = if is_news { self.beliefs } else { Beliefs::default() };
-        let sure = listing_chance(self.sensitivity);
-        let (baseline, loss, now) = (track.baseline(), track.newest_loss(), track.newest().run);
+        if track.young_fall(self.window).is_some() {
+            self.beliefs = Beliefs::default();
+        }
+        let Beliefs { worse, better } = self.beliefs;
         let threshold = track.precision(self.sensitivity, self.min_effect).threshold;
-        let least = |runs: usize| {
-            let error =
-                track.shared_scale * (1.0 / runs as f64 + 1.0 / track.level.support as f64).sqrt();
-            self.min_effect.max(BEYOND_SHARED * error)
+        let mut standing = Standing {
+            baseline: Some(track.baseline()),
+            chance_worse: worse.chance,
+            suspect: self.is_suspect(track, threshold),
+            improved: self.is_sure(track, better) && track.newest_loss() < 0.0,
+            fell_from: None,
         };
-        let runs = |belief: Belief| self.window.len() - belief.onset;
-        let is_worse = worse.size >= least(runs(worse) + 1) && loss > 0.0;
-        let is_sure = worse.size >= least(runs(worse)) && worse.chance >= sure;
-        let improved = better.chance >= sure && better.size >= least(runs(better)) && loss < 0.0;
 
-        let own_fall = if is_worse && is_sure {
+        let own_fall = self.own_fall(track, threshold);
+        let with_first = self.first.and_then(|first| first.standing.fell_from);
+        let gain_onset = self.window[better.onset];
+        if let Some(onset) =
+            with_first.filter(|_| track.newest_loss() >= self.min_effect).or(own_fall)
+        {
+            if track.falls.is_empty() && self.throughput_rose(onset) {
+                track.accept(onset);
+            } else {
+                track.fall(onset, own_fall.is_none());
+                standing.fell_from = Some(onset);
+            }
+        } else if standing.improved && track.level.since(gain_onset).len() >= GAIN_RUNS {
+            track.rise(gain_onset);
+        } else {
+            self.hold_back(track, threshold);
+            watch_for_loss(track, self.min_effect);
+            watch_for_gain(track, self.min_effect);
+        }
+
+        if let Some(fall) = track.falls.last_mut() {
+            fall.deepest = fall.deepest.max(fall.loss_at(track.level.centre));
+            let listed_now = worse.chance.max(listing_chance(self.sensitivity));
+            standing.chance_worse =
+                standing.fell_from.map_or(1.0 - fall.chance_back, |_| listed_now);
+            standing.baseline = Some(track.baseline());
+        }
+        track.standing = standing;
+    }
+
+    /// The smallest change that counts, once `runs` runs have seen it.
+    fn least(&self, track: &Track, runs: usize) -> f64 {
+        let share = 1.0 / runs as f64 + 1.0 / track.level.support as f64;
+        self.min_effect.max(BEYOND_SHARED * track.shared_scale * share.sqrt())
+    }
+
+    fn is_sure(&self, track: &Track, belief: Belief) -> bool {
+        belief.chance >= listing_chance(self.sensitivity)
+            && belief.size >= self.least(track, self.window.len() - belief.onset)
+    }
+
+    /// The smallest change that one more run could make count.
+    fn least_next(&self, track: &Track, belief: Belief) -> f64 {
+        self.least(track, self.window.len() - belief.onset + 1)
+    }
+
+    /// The first bad run, if the config is to be listed.
+    fn own_fall(&self, track: &Track, threshold: f64) -> Option<usize> {
+        let (worse, loss) = (self.beliefs.worse, track.newest_loss());
+        if loss > 0.0 && self.is_sure(track, worse) {
             Some(self.window[worse.onset])
         } else if self.collapsed && loss >= threshold {
-            Some(now)
+            Some(track.newest().run)
         } else {
-            None
-        };
-        let with_first = self.first.and_then(|first| first.standing.fell_from);
-        let fell_from = with_first.filter(|_| loss >= self.min_effect).or(own_fall);
-        let leading = if worse.chance > better.chance { worse } else { better };
-        let in_doubt = leading.chance >= DOUBT && leading.size >= 0.75 * least(runs(leading) + 1);
-        let onset = if in_doubt { self.window[leading.onset] } else { now };
-        if let Some(onset) = fell_from {
-            track.fall(onset, own_fall.is_none());
-        } else if improved && track.level.since(onset).len() >= GAIN_RUNS {
-            track.rise(onset);
-        } else {
-            self.hold_back(track, in_doubt.then_some(onset), threshold);
-            track.watch_for_creep(self.min_effect);
-            track.catch_up(self.min_effect);
+            let level = &track.level;
+            let unsettled = level.points.iter().rev().take(level.doubtful);
+            let far = unheard_of(track, threshold);
+            let streak = unsettled.take_while(|point| point.cost - level.centre >= far);
+            let starts: i32 = streak.clone().map(|point| point.starts).sum();
+            streak.last().filter(|_| starts > 1 && level.support >= SEASONED).map(|point| point.run)
         }
-        track.note_depth();
+    }
 
-        let far =
-            if self.is_first { threshold } else { UNHEARD_OF * threshold.max(track.worst_spike) };
-        let odds = |chance: f64| chance / (1.0 - chance);
-        let suspect = loss >= far || is_worse && odds(worse.chance) >= SUSPICION * odds(sure);
-        track.standing = match track.falls.first() {
-            Some(fall) => Standing {
-                baseline: Some(track.baseline()),
-                chance_worse: fell_from.map_or(1.0 - fall.chance_back, |_| worse.chance.max(sure)),
-                fell_from,
-                ..Standing::default()
-            },
-            None => Standing {
-                baseline: Some(baseline),
-                chance_worse: worse.chance,
-                suspect,
-                improved,
-                fell_from,
-            },
+    /// Then requests finish sooner, and a slower TPOT is only time that moved out of TTFT.
+    fn throughput_rose(&self, onset: usize) -> bool {
+        self.throughput.is_some_and(|track| {
+            let before = track.level.points.iter().take_while(|point| point.run < onset);
+            let plain = self.min_effect.max(PLAIN_GAIN.min(PLAIN_GAIN_SCALES * track.noise.scale));
+            median(before.map(|point| point.fair))
+                .is_some_and(|cost| cost - track.newest().cost >= plain)
+        })
+    }
+
+    fn is_suspect(&self, track: &Track, threshold: f64) -> bool {
+        let (worse, loss) = (self.beliefs.worse, track.newest_loss());
+        let far = match (self.is_first, track.is_young()) {
+            (true, true) => self.min_effect.max(FAR_WHILE_YOUNG * track.noise.scale),
+            (true, false) => threshold,
+            (false, _) => unheard_of(track, threshold),
         };
+        let odds = |chance: f64| chance / (1.0 - chance);
+        let likely = odds(worse.chance) >= SUSPICION * odds(listing_chance(self.sensitivity));
+        let looks_worse =
+            loss >= far || loss > 0.0 && likely && worse.size >= self.least_next(track, worse);
+        looks_worse && !self.throughput_rose(self.window[worse.onset])
     }
 
     /// Keeps points out of the baseline until the next run: those in doubt, those in a row that are
     /// beyond the threshold, and, once it can be spared, the newest in any case.
-    fn hold_back(&self, track: &mut Track, doubted_from: Option<usize>, threshold: f64) {
+    fn hold_back(&self, track: &mut Track, threshold: f64) {
+        let Beliefs { worse, better } = self.beliefs;
+        let leading = if worse.chance > better.chance { worse } else { better };
+        let in_doubt =
+            leading.chance >= DOUBT && leading.size >= NEARLY * self.least_next(track, leading);
         let spared = usize::from(!track.is_young());
         let level = &mut track.level;
-        let doubted = doubted_from.map_or(0, |onset| level.since(onset).len());
+        let doubted = if in_doubt { level.since(self.window[leading.onset]).len() } else { 0 };
         let newest_first = level.points.iter().skip(1).rev().take(level.doubtful);
         let beyond =
             newest_first.take_while(|point| point.cost - level.centre >= threshold).count();
         level.doubtful =
             doubted.max(beyond).max(spared).min(WINDOW - 1).min(level.points.len() - 1);
     }
+}
+
+fn unheard_of(track: &Track, threshold: f64) -> f64 {
+    (PAST_THRESHOLD * threshold).max(PAST_SPIKES * track.worst_spike)
 }

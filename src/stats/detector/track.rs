@@ -1,25 +1,18 @@
 //! One metric of one config: its level now, and the levels that it fell from and still owes.
 
-use std::collections::vec_deque;
-
 use super::Point;
-use super::level::{Level, MEMORY, variance_of_centre};
+use super::creep::Best;
+use super::level::{Level, MEMORY};
 use crate::model::Sensitivity;
 use crate::stats::loss::Precision;
 use crate::stats::noise::{Noise, listing_chance};
-use crate::stats::robust::median;
 
 /// A further fall is an event of its own from this size, if it is also larger than the loss so far.
 const SECOND_FALL: f64 = 0.1;
-/// Runs that must agree before a level is kept as the best, or is said to have crept away from it.
-const CREEP_RUNS: usize = 10;
-/// Standard errors that a creep must span. It is looked for after every run, from the best level.
-const CREEP_ERRORS: f64 = 4.5;
-/// The same two for a gain.
-const CATCH_UP_RUNS: usize = 6;
-const CATCH_UP_ERRORS: f64 = 3.0;
+/// Standard deviations by which a loss must shrink to be called partly recovered.
+const CLEARLY: f64 = 4.0;
 /// Standard errors at which two runs of a lone config give even odds of a lasting loss.
-const EVEN_ODDS: f64 = 4.0;
+const EVEN_ODDS: f64 = 5.3;
 /// With no more runs than this, the noise is more assumed than seen.
 const SHORT_HISTORY: usize = 4;
 
@@ -33,12 +26,12 @@ pub struct Track {
     pub standing: Standing,
     /// The standard deviation of whole runs of its sweep, on the cautious side.
     pub(super) shared_scale: f64,
-    /// The slowest of the runs that the noise was learned from, as a loss.
+    /// The slowest that it or an adjacent config has been in the runs remembered, as a loss.
     pub(super) worst_spike: f64,
     /// Residuals from before the baseline last moved. They still tell of the noise.
     earlier: Vec<(usize, f64)>,
     /// The baseline at its best, which a slow creep would otherwise drag along.
-    best: Option<Best>,
+    pub(super) best: Option<Best>,
 }
 
 #[derive(Clone, Debug)]
@@ -54,13 +47,6 @@ pub struct Fall {
     /// Whether it rests only on the fall of another metric, and so ends with that.
     pub(super) follows: bool,
     pub(super) from: Level,
-}
-
-#[derive(Clone, Debug)]
-struct Best {
-    level: Level,
-    /// The last run at which the level was still about as good.
-    held_until: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -113,27 +99,13 @@ impl Track {
         self.earlier.len() + self.base().points.len() <= SHORT_HISTORY
     }
 
-    /// How far the unsettled points are from the level, in standard deviations of their sum. Each
-    /// engine start counts up to `clip`.
-    pub(super) fn unsettled_score(&self, clip: f64) -> f64 {
-        let unsettled = self.level.points.iter().rev().take(self.level.doubtful);
-        let score = |point: &Point| {
-            let most = clip * f64::from(point.starts);
-            ((point.cost - self.level.centre) / self.noise.scale).clamp(-most, most)
-        };
-        // A change may begin at any of them.
-        let sums = unsettled.scan(0.0, |sum, point| {
-            *sum += score(point);
-            Some(*sum)
-        });
-        let scores = sums.zip(1..).map(|(sum, count)| sum / f64::from(count).sqrt());
-        scores.max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0)
-    }
-
-    pub(super) fn note_depth(&mut self) {
-        for fall in &mut self.falls {
-            fall.deepest = fall.deepest.max(fall.loss_at(self.level.centre));
-        }
+    /// Each fall with its loss now. One that another has followed stays at the level between them.
+    pub fn losses(&self) -> impl Iterator<Item = (&Fall, f64)> {
+        let below = self.falls.iter().skip(1).map(|next| next.from.centre);
+        self.falls
+            .iter()
+            .zip(below.chain([self.newest().cost]))
+            .map(|(fall, cost)| (fall, fall.loss_at(cost)))
     }
 
     /// Of the newest point's change from the baseline.
@@ -149,10 +121,9 @@ impl Track {
         }
     }
 
-    /// Whether the newest point has clearly won back most of `fall`.
-    pub fn has_shrunk(&self, fall: &Fall) -> bool {
-        let loss = fall.loss_at(self.newest().cost);
-        loss < (fall.deepest / 2.0).min(fall.deepest - 4.0 * self.noise.scale)
+    /// Whether `loss` shows most of `fall` to be clearly won back.
+    pub fn has_shrunk(&self, fall: &Fall, loss: f64) -> bool {
+        loss < (fall.deepest / 2.0).min(fall.deepest - CLEARLY * self.noise.scale)
     }
 
     /// The latest fall, if it began within `window` and nothing has moved since.
@@ -202,76 +173,29 @@ impl Track {
         self.level.push(newest);
     }
 
-    /// What it measures now becomes the baseline.
-    pub fn accept(&mut self) {
-        if self.standing.suspect {
-            let first_doubtful = self.level.points.len() - self.level.doubtful;
-            let onset = self.level.points.get(first_doubtful).unwrap_or(self.newest()).run;
+    /// The first run of what is wrong with it, or may be.
+    pub fn trouble_since(&self) -> Option<usize> {
+        let doubted = self.level.points.iter().rev().take(self.level.doubtful.max(1));
+        let suspected =
+            doubted.take_while(|point| self.standing.suspect && point.cost > self.level.centre);
+        self.falls.last().map(|fall| fall.onset).or(suspected.last().map(|point| point.run))
+    }
+
+    /// Where it has fallen to, or else what it measured from the run `onset` on, becomes the baseline.
+    pub fn accept(&mut self, onset: usize) {
+        if self.falls.is_empty() && self.level.since(onset).len() > 0 {
             self.fall(onset, false);
         }
         if !self.falls.is_empty() {
             self.earlier = self.residuals();
             self.falls.clear();
-            self.standing.suspect = false;
-        }
-        self.best = None;
-    }
-
-    /// Takes up a gain that came too slowly or too early to be seen as a step.
-    pub(super) fn catch_up(&mut self, min_effect: f64) {
-        let Some(split) =
-            self.level.points.len().checked_sub(CATCH_UP_RUNS).filter(|split| *split > 1)
-        else {
-            return;
-        };
-        let (before, lately) = (self.level.points.range(..split), self.level.points.range(split..));
-        if lately.clone().any(|point| point.fair > self.level.centre) {
-            return;
-        }
-        let middle =
-            |points: vec_deque::Iter<Point>| median(points.map(|point| point.fair)).unwrap_or(0.0);
-        let variance = |points| variance_of_centre(self.noise.scale, points);
-        let error = (variance(split) + variance(CATCH_UP_RUNS)).sqrt();
-        if middle(before) - middle(lately) > min_effect.max(CATCH_UP_ERRORS * error) {
-            self.rise(self.level.points[split].run);
-        }
-    }
-
-    /// Notices a loss that came too slowly for any one run to stand out.
-    pub(super) fn watch_for_creep(&mut self, min_effect: f64) {
-        let (scale, now) = (self.noise.scale, self.newest().run);
-        if !self.falls.is_empty() || self.level.support < CREEP_RUNS {
-            return;
-        }
-        let at_worst = |level: &Level| level.centre + 2.0 * level.variance(scale).sqrt();
-        let Some(best) =
-            self.best.as_mut().filter(|best| at_worst(&best.level) <= at_worst(&self.level))
-        else {
-            let mut level = self.level.clone();
-            level.points.truncate(self.level.settled().len());
-            level.doubtful = 0;
-            self.best = Some(Best { level, held_until: now });
-            return;
-        };
-        let lately = self.level.points.iter().rev().take(CREEP_RUNS);
-        let loss =
-            median(lately.clone().map(|point| point.fair)).unwrap_or(0.0) - best.level.centre;
-        let error = (variance_of_centre(scale, CREEP_RUNS) + best.level.variance(scale)).sqrt();
-        let first_of_late = lately.clone().next_back().map_or(now, |point| point.run);
-        if loss < error {
-            best.held_until = first_of_late;
-        } else if loss > min_effect.max(CREEP_ERRORS * error)
-            && lately.clone().all(|point| point.fair - best.level.centre > loss / 3.0)
-        {
-            let onset = first_of_late.min(best.held_until + 1);
-            self.falls.push(Fall { crept: true, ..Fall::new(onset, best.level.clone()) });
-            self.level = Level::of(lately.rev().copied());
+            (self.best, self.standing.suspect) = (None, false);
         }
     }
 }
 
 impl Fall {
-    fn new(onset: usize, from: Level) -> Self {
+    pub(super) fn new(onset: usize, from: Level) -> Self {
         Self { onset, deepest: 0.0, crept: false, follows: false, chance_back: 0.0, from }
     }
 

@@ -16,8 +16,9 @@ const CAUTION: f64 = 0.995;
 const TRIMMING: f64 = 1.3;
 /// The variance of a median of spiky values, over that of a mean of normal ones.
 const MEDIAN_VARIANCE: f64 = 2.0;
-/// With no more runs than this, a scale is too unsure to take anything off, or to exceed what is feared.
+/// It takes this many runs and configs to tell the two kinds of noise apart.
 const FEW_RUNS: usize = 6;
+const MANY_CONFIGS: usize = 8;
 
 /// Student's quantile over the normal one, by degrees of freedom from one.
 static WIDENING: LazyLock<Vec<f64>> = LazyLock::new(|| {
@@ -46,8 +47,11 @@ impl WholeRuns {
 
         // Part of what is seen is only the configs' own noise, not quite averaged away.
         let own = scales.len() as f64 / scales.iter().map(|scale| scale.recip()).sum::<f64>();
-        let leak =
-            if shifts.len() < FEW_RUNS { 0.0 } else { (MEDIAN_VARIANCE / configs as f64).min(0.5) };
+        let leak = if shifts.len() < FEW_RUNS || configs < MANY_CONFIGS {
+            0.0
+        } else {
+            MEDIAN_VARIANCE / configs as f64
+        };
         let variance = seen.min((seen - leak * own * own).max(0.0) / (1.0 - leak));
         (!kept.is_empty()).then_some(Self { scale: variance.sqrt(), runs: shifts.len() })
     }
@@ -72,6 +76,6 @@ fn shifts(residuals: &[Residuals]) -> (Vec<f64>, usize) {
         runs[place].1.push(*residual);
     }
     let configs = runs.iter().map(|(_, run)| run.len()).max().unwrap_or(0);
-    let full = runs.into_iter().filter(|(_, run)| run.len() >= CROWD.max(configs / 2));
+    let full = runs.into_iter().filter(|(_, run)| run.len() >= CROWD.max(2 * configs / 3));
     (full.filter_map(|(_, run)| median(run)).collect(), configs)
 }

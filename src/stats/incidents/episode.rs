@@ -1,12 +1,13 @@
 //! One incident as it unfolds. Runs are places in the testbed's history.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::{Cause, Trouble};
-use crate::model::{Config, Decision, IncidentKind, RunInfo, Setup};
+use crate::model::{Config, Decision, IncidentKind, Role, RunInfo, Setup};
 use crate::stats::loss::change_pct;
 use crate::stats::record::Sighting;
 use crate::stats::{Difference, Incident, IncidentConfig, IncidentState, JudgedConfig};
@@ -31,9 +32,10 @@ pub struct Episode {
 #[derive(Clone, Debug)]
 pub struct Member {
     pub shown: IncidentConfig,
-    /// The loss that it was last taken in with.
+    /// The loss that it was first taken in with, and its newest.
     pub first_loss: f64,
     loss: f64,
+    speed_fell: bool,
     sweep: Config,
 }
 
@@ -72,28 +74,29 @@ impl Episode {
     }
 
     pub fn take_in(&mut self, run: usize, judged: &JudgedConfig, trouble: &Trouble) {
-        let earlier = self.members.remove(&judged.config).map(|member| member.shown);
-        self.open_members +=
-            usize::from(earlier.as_ref().is_none_or(|shown| !shown.state.is_open()));
-        let worst_loss_pct = earlier.map_or(0.0, |shown| shown.worst_loss_pct);
-        let shown =
-            IncidentConfig { state: IncidentState::Open, judged: judged.clone(), worst_loss_pct };
-        self.members.insert(
-            judged.config.clone(),
-            Member {
-                shown,
-                first_loss: trouble.loss,
-                loss: trouble.loss,
-                sweep: judged.config.sweep(),
+        let member = self.members.entry(judged.config.clone()).or_insert_with(|| Member {
+            shown: IncidentConfig {
+                state: IncidentState::Recovered,
+                judged: judged.clone(),
+                worst_loss_pct: 0.0,
             },
-        );
+            first_loss: trouble.loss,
+            loss: trouble.loss,
+            speed_fell: false,
+            sweep: judged.config.sweep(),
+        });
+        self.open_members += usize::from(!member.shown.state.is_open());
+        member.shown.state = IncidentState::Open;
         (self.grew, self.ended) = (run, None);
     }
 
     /// The config is still in `trouble`.
     pub fn update(&mut self, run: usize, judged: &JudgedConfig, trouble: &Trouble) {
         self.latest = run;
-        let Some(Member { shown, loss, .. }) = self.members.get_mut(&judged.config) else { return };
+        let Some(Member { shown, loss, speed_fell, .. }) = self.members.get_mut(&judged.config)
+        else {
+            return;
+        };
         // A run without a result says nothing new about a regression.
         if self.kind == IncidentKind::Regression && judged.metrics.is_empty() {
             return;
@@ -103,8 +106,13 @@ impl Episode {
         shown.state =
             if trouble.shrunk { IncidentState::PartlyRecovered } else { IncidentState::Open };
         if let Cause::Fall(metric) = trouble.cause {
-            shown.worst_loss_pct =
-                shown.worst_loss_pct.max(change_pct(metric, trouble.loss.max(0.0)).abs());
+            // Once speed has fallen, the worst loss is that of speed: latencies swing far wider.
+            let loss_pct = change_pct(metric, trouble.loss.max(0.0)).abs();
+            match (metric.role() == Role::Lead).cmp(speed_fell) {
+                Ordering::Greater => (shown.worst_loss_pct, *speed_fell) = (loss_pct, true),
+                Ordering::Equal => shown.worst_loss_pct = shown.worst_loss_pct.max(loss_pct),
+                Ordering::Less => {}
+            }
         }
     }
 
@@ -163,13 +171,15 @@ impl Episode {
     }
 }
 
+/// A fact that either side lacks is not known to differ.
 fn differences(before: &Setup, after: &Setup) -> Vec<Difference> {
-    let (before, after) = (&before.environment, &after.environment);
-    let difference = |name: &String| Difference {
-        name: name.clone(),
-        before: before.get(name).cloned(),
-        after: after.get(name).cloned(),
+    let difference = |(name, before): (&String, &String)| {
+        let after = after.environment.get(name).filter(|after| *after != before)?;
+        Some(Difference {
+            name: name.clone(),
+            before: Some(before.clone()),
+            after: Some(after.clone()),
+        })
     };
-    let names = before.keys().merge(after.keys()).dedup();
-    names.map(difference).filter(|one| one.before != one.after).collect()
+    before.environment.iter().filter_map(difference).collect()
 }

@@ -1,29 +1,22 @@
 //! Groups configs that went wrong together, and follows each group until it is over.
 
 mod episode;
+mod kinship;
 mod names;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use itertools::Itertools;
 
 use self::episode::Episode;
+use self::kinship::{relapses, straggles};
 use self::names::Names;
 use super::record::Sighting;
-use super::robust::median;
 use super::{Incident, IncidentState, JudgedConfig};
 use crate::model::{Config, Decision, Entry, Event, IncidentKind, Metric, Role, RunInfo};
-
-/// Noisier configs show a loss later than their neighbours: for this many runs after an incident
-/// last grew, it takes in more of the same sweep.
-const SPREADING_RUNS: usize = 5;
-/// How soon after its end an incident can come back.
-const RELAPSE: TimeDelta = TimeDelta::days(7);
-/// Losses within this factor of each other are about as large.
-const ALIKE: f64 = 2.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -271,40 +264,4 @@ impl Incidents {
             },
         })
     }
-}
-
-/// Whether `part` of a sweep is more of what the incident still has there: about as large a loss,
-/// in configs that were not measured when it began, that it had before, or that it is spreading to.
-fn straggles(episode: &Episode, sweep: &Config, part: &[Newcomer], now: usize) -> bool {
-    let Some(loss) = median(episode.open_losses(sweep)) else { return false };
-    let unseen = |(_, trouble): &Newcomer| {
-        trouble.last_good.as_ref().is_none_or(|good| good.run < episode.first_bad)
-    };
-    let were_in = |(patient, _): &Newcomer| episode.members.contains_key(&patient.judged.config);
-    let spreading = episode.kind == IncidentKind::Regression
-        && (now <= episode.grew + SPREADING_RUNS || part.iter().all(were_in));
-    (spreading || part.iter().all(unseen)) && are_alike(typical_loss(part), loss)
-}
-
-fn are_alike(one: f64, other: f64) -> bool {
-    one <= ALIKE * other && other <= ALIKE * one
-}
-
-/// Whether `founders` are the same configs as the incident's, falling by about as much soon after.
-fn relapses(episode: &Episode, founders: &[Newcomer], runs: &[Arc<RunInfo>], onset: usize) -> bool {
-    let soon =
-        episode.ended.is_some_and(|ended| runs[onset].timestamp - runs[ended].timestamp <= RELAPSE);
-    if !soon || episode.state() != IncidentState::Recovered {
-        return false;
-    }
-    let earlier =
-        founders.iter().filter_map(|(patient, _)| episode.members.get(&patient.judged.config));
-    let shared = earlier.clone().count();
-    let (before, now) =
-        (median(earlier.map(|member| member.first_loss)).unwrap_or(0.0), typical_loss(founders));
-    2 * shared >= founders.len().max(episode.members.len()) && are_alike(now, before)
-}
-
-fn typical_loss(newcomers: &[Newcomer]) -> f64 {
-    median(newcomers.iter().map(|(_, trouble)| trouble.loss)).unwrap_or(0.0)
 }

@@ -21,9 +21,10 @@ const GAIN_RUNS: usize = 4;
 /// Standard deviations from which a point is suspect while the noise is only assumed.
 const FAR_WHILE_YOUNG: f64 = 3.0;
 /// A point this many times beyond the threshold, and beyond the worst spike so far, is unheard of.
-/// One makes any metric suspect, and two in a row list it, once this many runs have been quiet.
+/// One makes any metric suspect, and two in a row list it.
 const PAST_THRESHOLD: f64 = 1.2;
 const PAST_SPIKES: f64 = 4.0;
+/// The runs that a level must rest on for a streak of losses to be listed without being weighed.
 const SEASONED: usize = 8;
 /// A gain in throughput is plain from this many standard deviations, or from this size.
 const PLAIN_GAIN_SCALES: f64 = 3.0;
@@ -118,12 +119,8 @@ impl Ruling<'_> {
         } else if self.collapsed && loss >= threshold {
             Some(track.newest().run)
         } else {
-            let level = &track.level;
-            let unsettled = level.points.iter().rev().take(level.doubtful);
-            let far = unheard_of(track, threshold);
-            let streak = unsettled.take_while(|point| point.cost - level.centre >= far);
-            let starts: i32 = streak.clone().map(|point| point.starts).sum();
-            streak.last().filter(|_| starts > 1 && level.support >= SEASONED).map(|point| point.run)
+            let thrice = streak(track, threshold, 3).filter(|_| self.is_first);
+            thrice.or_else(|| streak(track, unheard_of(track, threshold), 2))
         }
     }
 
@@ -171,4 +168,13 @@ impl Ruling<'_> {
 
 fn unheard_of(track: &Track, threshold: f64) -> f64 {
     (PAST_THRESHOLD * threshold).max(PAST_SPIKES * track.worst_spike)
+}
+
+/// The first run of the newest points, if `starts` engine starts in a row have lost `loss`.
+fn streak(track: &Track, loss: f64, starts: i32) -> Option<usize> {
+    let level = &track.level;
+    let unsettled = level.points.iter().rev().take(level.doubtful);
+    let points = unsettled.take_while(|point| point.cost - level.centre >= loss);
+    let seen: i32 = points.clone().map(|point| point.starts).sum();
+    points.last().filter(|_| seen >= starts && level.support >= SEASONED).map(|point| point.run)
 }

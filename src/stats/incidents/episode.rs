@@ -21,12 +21,12 @@ pub struct Episode {
     pub grew: usize,
     pub members: BTreeMap<Config, Member>,
     pub ended: Option<usize>,
-    pub relapses: u32,
     pub decisions: Vec<Decision>,
     last_good: Option<usize>,
     latest: usize,
     differences: Vec<Difference>,
     open_members: usize,
+    relapses: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +36,7 @@ pub struct Member {
     pub first_loss: f64,
     loss: f64,
     speed_fell: bool,
+    recovered: Option<usize>,
     sweep: Config,
 }
 
@@ -83,11 +84,14 @@ impl Episode {
             first_loss: trouble.loss,
             loss: trouble.loss,
             speed_fell: false,
+            recovered: None,
             sweep: judged.config.sweep(),
         });
         self.open_members += usize::from(!member.shown.state.is_open());
         member.shown.state = IncidentState::Open;
-        (self.grew, self.ended) = (run, None);
+        member.recovered = None;
+        self.relapses += u32::from(self.ended.take().is_some());
+        self.grew = run;
     }
 
     /// The config is still in `trouble`.
@@ -123,12 +127,16 @@ impl Episode {
         };
         member.shown.state = state;
         if state == IncidentState::Recovered {
-            self.latest = run;
+            (self.latest, member.recovered) = (run, Some(run));
         }
         self.open_members -= 1;
         if self.open_members == 0 {
             self.ended = Some(run);
         }
+    }
+
+    pub fn recovery_of(&self, config: &Config) -> Option<usize> {
+        self.members.get(config)?.recovered
     }
 
     /// The newest losses of the configs of `sweep` that it still has.

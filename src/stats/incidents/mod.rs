@@ -99,10 +99,14 @@ impl Incidents {
             let is_over = |filed: &Filed| !patient.troubles.iter().any(|trouble| filed.is(trouble));
             self.release(now, &patient.judged.config, state, is_over);
         }
-        let groups = patients
+        let newcomers = patients
             .iter()
             .filter(|patient| patient.judged.muted_until.is_none())
             .filter_map(|patient| Some((patient, self.unfiled(patient).next()?)))
+            .collect_vec();
+        let groups = newcomers
+            .into_iter()
+            .filter(|newcomer| !self.take_back(now, *newcomer))
             .into_group_map_by(|(_, trouble)| (trouble.cause.kind(), trouble.onset));
         // The largest group first: the others may be its stragglers.
         let groups = groups.into_iter().sorted_by_key(|(key, group)| (Reverse(group.len()), *key));
@@ -139,6 +143,17 @@ impl Incidents {
         }
     }
 
+    /// A loss that dates from the very run in which the config seemed to recover shows that it had not.
+    fn take_back(&mut self, now: usize, newcomer: Newcomer) -> bool {
+        let (patient, trouble) = newcomer;
+        let left_then = |one: &Episode| {
+            one.kind == trouble.cause.kind()
+                && one.recovery_of(&patient.judged.config) == Some(trouble.onset)
+        };
+        let episode = self.episodes.iter().rposition(left_then);
+        episode.inspect(|&episode| self.admit(now, episode, &[newcomer])).is_some()
+    }
+
     fn place(
         &mut self,
         runs: &[Arc<RunInfo>],
@@ -170,16 +185,14 @@ impl Incidents {
             .episodes
             .iter()
             .rposition(|one| one.kind == kind && relapses(one, &founders, runs, onset));
-        let episode =
-            relapsed.inspect(|&one| self.episodes[one].relapses += 1).unwrap_or_else(|| {
-                let configs =
-                    founders.iter().map(|(patient, _)| &patient.judged.config).collect_vec();
-                let id = self.names.name(kind, &runs[onset], &configs);
-                let troubles =
-                    founders.iter().map(|(patient, trouble)| (*trouble, &patient.judged.setup));
-                self.episodes.push(Episode::new(id, kind, onset, &troubles.collect_vec()));
-                self.episodes.len() - 1
-            });
+        let episode = relapsed.unwrap_or_else(|| {
+            let configs = founders.iter().map(|(patient, _)| &patient.judged.config).collect_vec();
+            let id = self.names.name(kind, &runs[onset], &configs);
+            let troubles =
+                founders.iter().map(|(patient, trouble)| (*trouble, &patient.judged.setup));
+            self.episodes.push(Episode::new(id, kind, onset, &troubles.collect_vec()));
+            self.episodes.len() - 1
+        });
         self.admit(now, episode, &founders);
     }
 

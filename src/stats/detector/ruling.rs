@@ -15,7 +15,7 @@ const DOUBT: f64 = 0.5;
 /// The share of the smallest change that counts from which that holds.
 const NEARLY: f64 = 0.75;
 /// A loss is worth another measurement from this share of the odds that would list it.
-const SUSPICION: f64 = 0.015;
+const SUSPICION: f64 = 0.025;
 /// Runs that a gain must last to become the baseline. One taken up wrongly causes false listings.
 const GAIN_RUNS: usize = 4;
 /// Standard deviations from which a point is suspect while the noise is only assumed.

@@ -54,7 +54,7 @@ impl Episode {
         });
         let tightest: Vec<(&Sighting, &Arc<Setup>)> = bounds.max_set_by_key(|(good, _)| good.run);
         let differences =
-            tightest.iter().map(|(good, bad)| differences(&good.setup, bad)).collect_vec();
+            tightest.iter().map(|(good, bad)| differences(kind, &good.setup, bad)).collect_vec();
         // The results of one run may come from several images: the commonest account stands.
         let commonest =
             differences.iter().sorted().dedup_with_count().max_by_key(|(count, _)| *count);
@@ -179,15 +179,15 @@ impl Episode {
     }
 }
 
-/// A fact that either side lacks is not known to differ.
-fn differences(before: &Setup, after: &Setup) -> Vec<Difference> {
-    let difference = |(name, before): (&String, &String)| {
-        let after = after.environment.get(name).filter(|after| *after != before)?;
-        Some(Difference {
-            name: name.clone(),
-            before: Some(before.clone()),
-            after: Some(after.clone()),
-        })
+/// A result that failed may have had no time to note its facts, so those it lacks are not changes.
+fn differences(kind: IncidentKind, before: &Setup, after: &Setup) -> Vec<Difference> {
+    let (before, after) = (&before.environment, &after.environment);
+    let difference = |name: &String| Difference {
+        name: name.clone(),
+        before: before.get(name).cloned(),
+        after: after.get(name).cloned(),
     };
-    before.environment.iter().filter_map(difference).collect()
+    let is_known = |one: &Difference| kind == IncidentKind::Regression || one.after.is_some();
+    let names = before.keys().merge(after.keys()).dedup();
+    names.map(difference).filter(|one| one.before != one.after && is_known(one)).collect()
 }

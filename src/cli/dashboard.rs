@@ -65,12 +65,10 @@ pub fn run(args: Args) -> Result<Exit> {
     let unwritable = |path: &Path| Failure::new(format!("cannot write `{}`", path.display()));
     fs::create_dir_all(&args.out).with_context(|| unwritable(&args.out))?;
     site::MAIN_PAGES.iter().try_for_each(|name| ensure_replaceable(&args.out.join(name)))?;
-    let mut pages = 0;
-    for page in dashboard.pages(kernels) {
+    let pages = dashboard.write(kernels, |page| {
         let path = args.out.join(page.name);
-        fs::write(&path, page.html).with_context(|| unwritable(&path))?;
-        pages += 1;
-    }
+        fs::write(&path, page.html).with_context(|| unwritable(&path))
+    })?;
 
     let index = args.out.join(site::MAIN_PAGES[0]).display().to_string();
     args.output.print(&json!({ "index": index, "pages": pages, "runs": runs.len() }), || {

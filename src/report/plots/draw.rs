@@ -16,6 +16,8 @@ const FONT: &str = "sans-serif";
 const FONT_SIZE: i32 = 29;
 const ROW: i32 = 32;
 const MARGIN: i32 = 26;
+/// Closer ticks would blur into a bar, and a year of them would be most of a page.
+const TICK_SPACING: u32 = 14;
 
 pub type Pixel = (i32, i32);
 type Drawn<DB, T = ()> = Result<T, DrawingAreaErrorKind<<DB as DrawingBackend>::ErrorType>>;
@@ -26,6 +28,7 @@ pub struct Canvas<'a, DB: DrawingBackend> {
     taken: Vec<(Pixel, Pixel)>,
     /// Of two rules in one place, the first is drawn.
     ruled: Vec<i32>,
+    last_tick: Option<i32>,
 }
 
 impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
@@ -35,7 +38,7 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
             let registered = register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
             assert!(registered.is_ok(), "the bundled font is valid");
         });
-        Self { area, taken: Vec::new(), ruled: Vec::new() }
+        Self { area, taken: Vec::new(), ruled: Vec::new(), last_tick: None }
     }
 
     /// Returns where each of the chart's tips lies.
@@ -126,6 +129,10 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
             Layer::Mark(shape, ink, point) => self.mark(*shape, *ink, place(*point)),
             Layer::Tick(x) => {
                 let (x, y) = edges(*x).0;
+                if self.last_tick.is_some_and(|last| last.abs_diff(x) < TICK_SPACING) {
+                    return Ok(());
+                }
+                self.last_tick = Some(x);
                 self.path(vec![(x, y - 7), (x, y)], Ink::Muted, 1)
             }
             Layer::Rule(ink, x, name) => {

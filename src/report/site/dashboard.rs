@@ -1,7 +1,9 @@
 //! The dashboard's pages, and what they share: names, addresses and navigation.
 
 use std::collections::HashSet;
+use std::thread;
 
+use anyhow::Result;
 use chrono::TimeDelta;
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -78,19 +80,35 @@ impl<'a> Dashboard<'a> {
         Some(Self { replay, newest, sweeps, links, has_many_engines, standing: standing.collect() })
     }
 
-    /// Each is made as it is asked for. `kernels` gives an incident's kernel difference, if it has one.
-    pub fn pages(
+    /// Hands each page to `save`, the first page last, and counts them. `kernels` gives an
+    /// incident's kernel difference, if it has one.
+    pub fn write(
         &self,
         kernels: impl Fn(&Incident) -> Option<Document>,
-    ) -> impl Iterator<Item = Page> {
-        let models = self.sweeps.iter().flat_map(|sweep| model::pages(self, sweep));
+        save: impl Fn(Page) -> Result<()> + Sync,
+    ) -> Result<usize> {
+        let save_all = |pages: &mut dyn Iterator<Item = Page>| -> Result<usize> {
+            pages.map(|page| save(page).map(|()| 1)).sum()
+        };
+        // The models' pages are nearly all of the work.
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let model_pages: Result<usize> = thread::scope(|scope| {
+            let workers =
+                self.sweeps.chunks(self.sweeps.len().div_ceil(cores).max(1)).map(|share| {
+                    scope.spawn(|| {
+                        save_all(&mut share.iter().flat_map(|sweep| model::pages(self, sweep)))
+                    })
+                });
+            workers
+                .collect_vec()
+                .into_iter()
+                .map(|worker| worker.join().expect("a page is drawn"))
+                .sum()
+        });
         let incidents =
-            self.replay.incidents.iter().map(move |it| incidents::page(self, it, kernels(it)));
-        models.chain(incidents).chain([
-            incidents::list(self),
-            noise::page(self),
-            overview::page(self),
-        ])
+            self.replay.incidents.iter().map(|it| incidents::page(self, it, kernels(it)));
+        let lists = [incidents::list(self), noise::page(self), overview::page(self)];
+        Ok(model_pages? + save_all(&mut incidents.chain(lists))?)
     }
 
     pub(super) fn page(

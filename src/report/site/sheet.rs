@@ -43,8 +43,8 @@ static STYLE: LazyLock<String> = LazyLock::new(|| {
 pub struct Sheet<'a> {
     links: &'a Links,
     notes: Vec<Note>,
-    /// By the run's id and the tip's further lines.
-    note_indices: HashMap<(String, String), usize>,
+    /// By the run's id and the tip's further lines, joined.
+    note_indices: HashMap<String, usize>,
 }
 
 /// What a tip says below its first line. The points of one run mostly share one.
@@ -123,7 +123,7 @@ impl<'a> Sheet<'a> {
     }
 
     fn note(&mut self, run: Option<&RunInfo>, further: &str) -> usize {
-        let key = (run.map(|run| run.id.clone()).unwrap_or_default(), further.to_owned());
+        let key = [run.map_or("", |run| &run.id), further].join("\n");
         *self.note_indices.entry(key).or_insert_with(|| {
             let mut note =
                 Note { lines: further.lines().map(String::from).collect(), links: Vec::new() };

@@ -18,7 +18,7 @@ use crate::model::Failure;
 use crate::report::github::replies;
 use crate::report::{Block, Document};
 use crate::store::Store;
-use crate::suite::read_text;
+use crate::suite::{Machines, read_text};
 
 /// Handle a `/perf` comment on a pull request or issue
 ///
@@ -196,7 +196,7 @@ fn given(value: &Option<String>) -> Option<&str> {
 }
 
 fn catalog(suite: &Path) -> Result<Catalog> {
-    let plan = suites::read(suite)?.plan()?;
+    let plan = suites::read(suite)?.plan_for(Machines::Runners)?;
     let configs = plan.variants.iter().flat_map(|variant| {
         variant.points.iter().map(|point| (point.config.clone(), variant.labels()))
     });

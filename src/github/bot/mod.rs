@@ -21,7 +21,7 @@ use super::api::User;
 use super::{GitHub, marker};
 use crate::report::Document;
 use crate::report::github::{body, replies};
-use command::Command;
+pub use command::Command;
 
 /// The payload of an `issue_comment` event.
 #[derive(Deserialize)]

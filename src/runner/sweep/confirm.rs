@@ -1,14 +1,14 @@
 //! Measuring suspects again, on fresh engine starts and within a budget.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Purpose, Step, Sweep};
-use crate::model::Config;
-use crate::stats::{Judge, Verdict};
+use crate::model::{Config, IncidentKind};
+use crate::stats::{Judge, JudgedConfig, Verdict};
 use crate::suite::{Point, Variant};
 
 /// A second measurement settles most suspects. What three more cannot is left to the next run.
@@ -17,8 +17,15 @@ const MOST_ROUNDS: usize = 3;
 impl<'a> Sweep<'a> {
     pub(super) async fn confirm(&mut self, judge: &Judge) -> Result<()> {
         let began = Instant::now();
+        let testbed = &self.journal.run().info.testbed;
+        let incidents = judge.incidents().into_iter().filter(|incident| {
+            incident.kind == IncidentKind::Regression && incident.first_bad.testbed == *testbed
+        });
+        let open =
+            incidents.flat_map(|incident| incident.configs).filter(|listed| listed.state.is_open());
+        let listed = open.map(|listed| listed.judged.config).collect();
         for _ in 0..MOST_ROUNDS {
-            let suspects = self.suspects(judge);
+            let suspects = self.suspects(judge, &listed);
             let room = self.plan.confirm_budget.saturating_sub(began.elapsed());
             let passes = self.within(room, &suspects);
             let chosen = passes.iter().map(|(_, points)| points.len()).sum();
@@ -38,23 +45,63 @@ impl<'a> Sweep<'a> {
         Ok(())
     }
 
-    /// The likeliest to be worse comes first.
-    fn suspects(&self, judge: &Judge) -> Vec<(&'a Variant, &'a Point)> {
-        let planned: HashMap<&Config, _> = self
-            .plan
-            .variants
-            .iter()
-            .flat_map(|variant| {
-                variant.points.iter().map(move |point| (&point.config, (variant, point)))
+    /// Suspects, the likeliest to be worse first, and then losses that rest on one engine start.
+    fn suspects(&self, judge: &Judge, listed: &HashSet<Config>) -> Vec<(&'a Variant, &'a Point)> {
+        let run = judge.preview(self.journal.run());
+        let judged: HashMap<_, _> =
+            run.configs.iter().map(|judged| (&judged.config, judged)).collect();
+        let (mut suspects, mut sudden) = (Vec::new(), Vec::new());
+        for variant in &self.plan.variants {
+            let points = variant
+                .points
+                .iter()
+                .filter_map(|point| Some((point, *judged.get(&point.config)?)));
+            let open = points
+                .filter(|(point, judged)| {
+                    judged.muted_until.is_none()
+                        && self.failed_again.iter().all(|(config, _)| *config != point.config)
+                })
+                .collect_vec();
+            let doubtful = open.iter().filter(|(_, judged)| judged.verdict == Verdict::Suspect);
+            suspects
+                .extend(doubtful.map(|(point, judged)| (judged.chance_worse, (variant, *point))));
+            sudden
+                .extend(self.spot_checks(&open, listed).into_iter().map(|point| (variant, point)));
+        }
+        suspects.sort_by(|a, b| b.0.total_cmp(&a.0));
+        suspects.into_iter().map(|(_, suspect)| suspect).chain(sudden).collect()
+    }
+
+    /// A loss across a sweep is `regressed` at once, yet one bad engine start looks the same. Its
+    /// quickest config is measured again, and the rest only if a second look clears any config.
+    fn spot_checks(
+        &self,
+        points: &[(&'a Point, &JudgedConfig)],
+        listed: &HashSet<Config>,
+    ) -> Vec<&'a Point> {
+        let (again, once): (Vec<_>, Vec<_>) =
+            points.iter().partition(|(point, _)| self.measurements(&point.config).len() > 1);
+        let sudden = once
+            .into_iter()
+            .filter(|(point, judged): &(&Point, &JudgedConfig)| {
+                // A gate alone makes a config `regressed` with no chance of being worse.
+                judged.verdict == Verdict::Regressed
+                    && judged.chance_worse > 0.5
+                    && !listed.contains(&point.config)
             })
-            .collect();
-        let judged = judge.preview(self.journal.run()).configs.into_iter();
-        judged
-            .filter(|judged| judged.verdict == Verdict::Suspect && judged.muted_until.is_none())
-            .filter(|judged| self.failed_again.iter().all(|(config, _)| *config != judged.config))
-            .sorted_by(|a, b| b.chance_worse.total_cmp(&a.chance_worse))
-            .filter_map(|judged| planned.get(&judged.config).copied())
-            .collect()
+            .map(|(point, _)| point);
+        if again.is_empty() {
+            sudden.min_by_key(|point| self.cost(point)).into_iter().collect()
+        } else if again.iter().any(|(_, judged)| judged.verdict != Verdict::Regressed) {
+            sudden.collect()
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn cost(&self, point: &Point) -> Duration {
+        let seconds = self.measurements(&point.config).last().and_then(|taken| taken.seconds);
+        Duration::try_from_secs_f64(seconds.unwrap_or_default()).unwrap_or_default()
     }
 
     /// Takes suspects in order while they fit, and groups them to share engine starts.
@@ -67,9 +114,7 @@ impl<'a> Sweep<'a> {
         for &(variant, point) in suspects {
             let pass = passes.iter_mut().find(|(known, _)| known.name == variant.name);
             let start = self.starts.get(variant.name.as_str()).filter(|_| pass.is_none());
-            let seconds = self.measurements(&point.config).last().and_then(|taken| taken.seconds);
-            let cost = Duration::try_from_secs_f64(seconds.unwrap_or_default()).unwrap_or_default()
-                + start.copied().unwrap_or_default();
+            let cost = self.cost(point) + start.copied().unwrap_or_default();
             if cost < room {
                 room -= cost;
                 match pass {

@@ -123,3 +123,33 @@ fn a_regression_is_explained_by_the_kernel_table_of_the_last_good_run() {
     assert!(!sandbox.run("run suite.yaml").exits(0).stderr.contains("Profiling"));
     sandbox.run(&format!("run suite.yaml {SLOW}")).exits(1).says("Performance Summary");
 }
+
+#[test]
+fn a_sudden_loss_across_a_sweep_is_spot_checked_on_its_quickest_config() {
+    let wide = "[{name: m, sweep: {concurrency: [1, 2, 3, 4]}}]";
+    let once =
+        "--engine-arg=--fault=slow --engine-arg=--slow-factor=4 --engine-arg=--fault-once=marker";
+    let sandbox = with_suite(wide, "");
+    let measured = sandbox.run("run suite.yaml --testbed default --format json").exits(0).json();
+    let mut csv =
+        "timestamp,commit,engine,model,isl,osl,concurrency,output_throughput,mean_tpot_ms\n"
+            .to_owned();
+    for (day, config) in itertools::iproduct!(10..25, configs(&measured)) {
+        let [throughput, tpot] = ["output_throughput", "mean_tpot_ms"]
+            .map(|name| config["metrics"][name]["value"].as_f64().unwrap());
+        let wobble = 1.0 + f64::from(day % 5) / 200.0;
+        csv += &format!(
+            "2026-03-{day},c{day},custom,m,8,12,{},{},{}\n",
+            config["concurrency"],
+            throughput * wobble,
+            tpot / wobble
+        );
+    }
+    sandbox.write("history.csv", csv);
+    sandbox.run("import history.csv").exits(0);
+
+    let run = "run suite.yaml --testbed default --no-record";
+    let lasting = sandbox.run(&format!("{run} {SLOW}")).exits(1).says("[5/5]");
+    assert!(!lasting.stderr.contains("[6/"), "{lasting:?}");
+    sandbox.run(&format!("{run} {once}")).exits(0).says("[8/8]");
+}

@@ -35,6 +35,7 @@ const UNMISTAKABLE_SCALES: f64 = 5.0;
 /// Noise is learned again after every run at first, and then once the history has grown by a share.
 const YOUNG_RUNS: usize = 14;
 const REFIT_SHARE: f64 = 0.4;
+const REFIT_SHARE_OF_OTHERS: f64 = 0.8;
 
 #[derive(Clone, Debug)]
 pub struct Panel {
@@ -157,10 +158,14 @@ impl Panel {
             ruling.apply(track);
             self.last_onset = self.last_onset.max(track.standing.fell_from);
         }
+        self.refit_if_due(layout, part);
+    }
+
+    fn refit_if_due(&mut self, layout: &Layout, part: Part) {
         self.runs_since_fit += 1;
-        if self.runs_since_fit as f64
-            > REFIT_SHARE * self.youngest.saturating_sub(YOUNG_RUNS) as f64
-        {
+        let share =
+            if matches!(part, Part::First { .. }) { REFIT_SHARE } else { REFIT_SHARE_OF_OTHERS };
+        if self.runs_since_fit as f64 > share * self.youngest.saturating_sub(YOUNG_RUNS) as f64 {
             fit(self.metric, &mut self.tracks, layout);
             self.runs_since_fit = 0;
         }

@@ -5,54 +5,58 @@ use super::track::Fall;
 use super::{Point, Track};
 use crate::stats::robust::median;
 
-/// Runs that must agree before a level is kept as the best, or is said to have crept away from it.
-const LOSS_RUNS: usize = 10;
+/// Runs that must agree before a level is kept as the best.
+const BEST_RUNS: usize = 3;
+/// A loss is looked for in this many newest runs: few to be quick, and more to see a smaller one.
+const LOSS_RUNS: [usize; 2] = [6, 12];
 /// Standard errors that such a loss must span. It is looked for after every run, from the best level.
-const LOSS_ERRORS: f64 = 4.5;
+const LOSS_ERRORS: f64 = 4.6;
+/// The same for metrics after the first, each of which is one more chance of a false listing.
+const LOSS_ERRORS_OF_OTHERS: f64 = 6.5;
 /// Every one of those runs must show this share of it, so that a spell of spikes does not count.
 const EACH_RUN: f64 = 1.0 / 3.0;
+/// The share of the best level's own runs that may be half as bad.
+const OVERLAP: f64 = 0.2;
 /// Runs and standard errors for a gain.
 const GAIN_RUNS: usize = 6;
 const GAIN_ERRORS: f64 = 3.0;
 
-/// A baseline at its best, which a slow loss would otherwise drag along.
-#[derive(Clone, Debug)]
-pub struct Best {
-    level: Level,
-    /// The last run at which the level was still about as good.
-    held_until: usize,
-}
-
-pub fn watch_for_loss(track: &mut Track, min_effect: f64) {
-    let (scale, now) = (track.noise.scale, track.newest().run);
-    if !track.falls.is_empty() || track.level.support < LOSS_RUNS {
+pub fn watch_for_loss(track: &mut Track, min_effect: f64, is_first: bool) {
+    if !track.falls.is_empty() || track.level.settled().len() < BEST_RUNS {
         return;
     }
+    let scale = track.noise.scale;
     let at_worst = |level: &Level| level.centre + 2.0 * level.variance(scale).sqrt();
-    let Some(best) =
-        track.best.as_mut().filter(|best| at_worst(&best.level) <= at_worst(&track.level))
+    let Some(best) = track.best.as_ref().filter(|best| at_worst(best) <= at_worst(&track.level))
     else {
-        let mut level = track.level.clone();
-        level.points.truncate(track.level.settled().len());
-        level.doubtful = 0;
-        track.best = Some(Best { level, held_until: now });
+        track.best = Some(track.level.settled_part(scale));
         return;
     };
-    let lately = track.level.points.range(track.level.points.len() - LOSS_RUNS..);
-    let losses = lately.clone().map(|point| point.fair - best.level.centre);
-    let first_of_late = lately.clone().next().map_or(now, |point| point.run);
-    let error = (variance_of_centre(scale, LOSS_RUNS) + best.level.variance(scale)).sqrt();
-    if 2 * losses.clone().filter(|loss| *loss < error).count() >= LOSS_RUNS {
-        best.held_until = first_of_late;
-        return;
+    let errors = if is_first { LOSS_ERRORS } else { LOSS_ERRORS_OF_OTHERS };
+    let crept = LOSS_RUNS.into_iter().find_map(|runs| {
+        let error = (variance_of_centre(scale, runs) + best.variance(scale)).sqrt();
+        onset_of_loss(&track.level, best, runs, min_effect.max(errors * error))
+    });
+    if let Some(onset) = crept {
+        track.falls.push(Fall { crept: true, ..Fall::new(onset, best.clone()) });
+        track.level = track.level.split_off(onset);
     }
-    let loss = middle(lately.clone()) - best.level.centre;
-    if loss > min_effect.max(LOSS_ERRORS * error) && losses.clone().all(|one| one > EACH_RUN * loss)
-    {
-        let onset = first_of_late.min(best.held_until + 1);
-        track.falls.push(Fall { crept: true, ..Fall::new(onset, best.level.clone()) });
-        track.level = Level::of(lately.copied());
-    }
+}
+
+/// If the newest `runs` have lost more than `least`, the first run from which all show that.
+fn onset_of_loss(level: &Level, best: &Level, runs: usize, least: f64) -> Option<usize> {
+    let newest_first = level.points.iter().skip(1).rev();
+    let showing = |loss: f64| {
+        let shows = move |point: &&Point| {
+            point.run > best.newest().run && point.fair - best.centre > EACH_RUN * loss
+        };
+        newest_first.clone().take_while(shows)
+    };
+    showing(least).nth(runs - 1)?;
+    let loss = middle(newest_first.clone().take(runs)) - best.centre;
+    let as_bad = best.points.iter().filter(|point| point.fair - best.centre > loss / 2.0);
+    let apart = as_bad.count() as f64 <= OVERLAP * best.points.len() as f64;
+    showing(loss).skip(runs - 1).last().filter(|_| apart && loss > least).map(|first| first.run)
 }
 
 /// Also takes up a gain that came while the history was too short to see it as a step.

@@ -48,6 +48,12 @@ impl Level {
         self.points.range(..self.points.len() - self.doubtful)
     }
 
+    pub fn settled_part(&self, scale: f64) -> Self {
+        let mut part = Self { points: self.settled().copied().collect(), doubtful: 0, ..*self };
+        part.recentre(scale);
+        part
+    }
+
     /// The points from `run` on, but for the level's first: a change needs something before it.
     pub fn since(&self, run: usize) -> impl DoubleEndedIterator<Item = &Point> + ExactSizeIterator {
         self.points.range(self.points.partition_point(|point| point.run < run).max(1)..)

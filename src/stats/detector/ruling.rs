@@ -81,7 +81,7 @@ impl Ruling<'_> {
             track.rise(gain_onset);
         } else {
             self.hold_back(track, threshold);
-            watch_for_loss(track, self.min_effect);
+            watch_for_loss(track, self.min_effect, self.is_first);
             watch_for_gain(track, self.min_effect);
         }
 

@@ -1,7 +1,6 @@
 //! One metric of one config: its level now, and the levels that it fell from and still owes.
 
 use super::Point;
-use super::creep::Best;
 use super::level::{Level, MEMORY};
 use crate::model::Sensitivity;
 use crate::stats::loss::Precision;
@@ -31,7 +30,7 @@ pub struct Track {
     /// Residuals from before the baseline last moved. They still tell of the noise.
     earlier: Vec<(usize, f64)>,
     /// The baseline at its best, which a slow creep would otherwise drag along.
-    pub(super) best: Option<Best>,
+    pub(super) best: Option<Level>,
 }
 
 #[derive(Clone, Debug)]

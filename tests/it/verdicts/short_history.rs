@@ -1,9 +1,9 @@
 //! The first runs of a store, on quiet machines and on shared cores.
 
-use perfhound::model::{Measurement, Metric};
+use perfhound::model::{Measurement, Metric, Outcome};
 use perfhound::stats::{JudgedRun, Verdict};
 
-use super::lab::{Lab, count_seeds, regressed, sweep};
+use super::lab::{Lab, count_seeds, is_lone, lone, only, regressed, sweep};
 
 fn shared_cores(seed: u64) -> Lab {
     Lab { configs: sweep("m", &[1, 4]), noise: 0.03, ttft_noise: 0.08, ..Lab::new(seed) }
@@ -19,7 +19,7 @@ fn rough_run(lab: &mut Lab, loss: f64, ttft_factor: f64) -> JudgedRun {
     let load = 0.3 * lab.random.f64();
     let mut run = lab.draw(|_| 0.0);
     for result in &mut run.results {
-        result.outcome = perfhound::model::Outcome::Measured(vec![measure(lab, load)]);
+        result.outcome = Outcome::Measured(vec![measure(lab, load)]);
     }
     let later = if lab.random.bool() { load } else { 0.3 * lab.random.f64() };
     lab.confirm(&mut run, |lab, _| measure(lab, later));
@@ -77,4 +77,13 @@ fn after_two_runs_two_bad_nights_list_every_config() {
 fn a_quiet_machine_soon_earns_a_narrow_band() {
     let mut lab = Lab { noise: 0.003, ..Lab::new(2) }.after(4);
     assert_eq!(lab.nights(2, |_| 0.05)[1].count(Verdict::Regressed), 10);
+}
+
+#[test]
+fn a_loss_that_came_too_early_to_be_sure_of_is_listed_once_the_noise_is_known() {
+    let listed = |seed| {
+        let mut lab = Lab::new(seed).after(3);
+        lone(&lab.nights(20, only(is_lone, 0.07))[19]).verdict == Verdict::Regressed
+    };
+    assert!(count_seeds(10, listed) >= 8);
 }

@@ -107,7 +107,9 @@ pub fn run(args: Args) -> Result<Exit> {
     for run in &runs {
         store.amend(run)?;
     }
-    super::history::record_incidents(&store)?;
+    if !runs.is_empty() {
+        super::history::record_incidents(&store)?;
+    }
 
     let summary = Summary::new(&args.testbed, read, &runs, &reading.remarks);
     args.output.print(&summary, || summary.document())?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::number::{Decimals, whole};
 use super::pasted::{Layout, Row, Table};
@@ -57,7 +57,9 @@ fn config(table: &Table, row: &Row) -> Result<Config> {
     let cell = |heading: &str| {
         let column =
             table.column(heading).with_context(|| format!("there is no column `{heading}`"));
-        column.map(|at| row.cells[at].as_str())
+        let cell = row.cells[column?].as_str();
+        ensure!(!cell.is_empty(), "`{heading}` is empty");
+        Ok(cell)
     };
     let shape = cell("ISL/OSL")?;
     let (isl, osl) =

@@ -55,17 +55,20 @@ pub fn is_blank(text: &str) -> bool {
         .any(|blank| text.eq_ignore_ascii_case(blank))
 }
 
-/// A count, such as `1024`, `1,024` or `1024.0`.
 pub fn whole(text: &str) -> Result<u32> {
+    as_whole(text).with_context(|| format!("`{text}` is not a whole number"))
+}
+
+/// A count, such as `1024`, `1,024` or `1024.0`.
+pub fn as_whole(text: &str) -> Option<u32> {
     let grouped = pattern!(r"^[1-9][0-9]{0,2}([,. '’][0-9]{3})+$");
-    let count = text.parse().ok().or_else(|| {
+    text.parse().ok().or_else(|| {
         if grouped.is_match(text) {
             return text.replace(|c: char| !c.is_ascii_digit(), "").parse().ok();
         }
         let value = read(text, '.').or_else(|| read(text, ','))?;
         (f64::from(value as u32) == value).then_some(value as u32)
-    });
-    count.with_context(|| format!("`{text}` is not a whole number"))
+    })
 }
 
 fn read(text: &str, mark: char) -> Option<f64> {

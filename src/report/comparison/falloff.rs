@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use crate::report::{Column, Document, Line, Table};
 use crate::stats::compare::Falloff;
 
+/// Of a finer sweep, evenly spaced depths are shown. JSON has them all.
+const MOST_DEPTHS: usize = 10;
+
 /// `sides` are steepest first.
 pub fn document(sides: &[Falloff], label: impl Fn(&str) -> String) -> Document {
     let mut document = Document::default();
@@ -14,7 +17,7 @@ pub fn document(sides: &[Falloff], label: impl Fn(&str) -> String) -> Document {
     let kept =
         format!("{} of the speed at depth {least} is left at depth {most}", share(steepest.kept));
     document.paragraph(if share(steepest.kept) == share(flattest.kept) {
-        Line::from(format!("The sides fall off alike: {kept}."))
+        Line::from(format!("The sides are alike: {kept}."))
     } else {
         let line = Line::default()
             .code(label(&steepest.side))
@@ -25,6 +28,8 @@ pub fn document(sides: &[Falloff], label: impl Fn(&str) -> String) -> Document {
     });
 
     let depths: BTreeSet<_> = steepest.by_test.values().flat_map(|depths| depths.keys()).collect();
+    let step = depths.len().div_ceil(MOST_DEPTHS).max(1);
+    let depths: BTreeSet<_> = depths.into_iter().rev().step_by(step).collect();
     let mut columns = vec![Column::text("Side"), Column::text("Test")];
     columns.extend(depths.iter().map(|depth| Column::figure(format!("d{depth}"))));
     let mut rows = Vec::new();

@@ -143,6 +143,7 @@ fn one_file_may_hold_both_sides() {
     assert_eq!(verdicts(&[HISTORY]), "ok failed");
     assert_eq!(verdicts(&[&(two_tests(1000.0, 100.0) + &two_tests(1000.0, 50.0))]), "ok regressed");
     compare(&[&two_tests(1000.0, 100.0)], "").exits(2).says("--by with one of: test");
+    compare(&[&ATOM_ISSUE.replace("Big MTP3", "")], "").exits(2).says("line 3: `Model` is empty");
     compare(&[BEFORE_AND_AFTER; 2], "").exits(2).says("alone");
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use crate::formats::results::delimited::Sheet;
-use crate::formats::results::number::{is_blank, whole};
+use crate::formats::results::number::{as_whole, is_blank};
 use crate::formats::results::pattern;
 use crate::model::{Metric, dimension, fact};
 
@@ -88,7 +88,7 @@ fn could_be_dimension(sheet: &Sheet, at: usize) -> bool {
          |completed|concurrency|verdict|metrics|total_.*|.*_ms|.*_throughput)$"
     );
     let is_fraction = |cell: &str| {
-        !is_blank(cell) && cell.replace(',', ".").parse::<f64>().is_ok() && whole(cell).is_err()
+        !is_blank(cell) && cell.replace(',', ".").parse::<f64>().is_ok() && as_whole(cell).is_none()
     };
     let fractions = sheet.rows.iter().map(|row| row.cell(at)).filter(|cell| is_fraction(cell));
     // A request rate takes a few fractional values, and a measurement as many as there are rows.

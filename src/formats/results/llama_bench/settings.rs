@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use crate::formats::results::delimited::column_name;
-use crate::formats::results::number::whole;
+use crate::formats::results::number::as_whole;
 use crate::formats::results::pattern;
 use crate::model::{Config, Value, dimension};
 
@@ -75,7 +75,7 @@ pub fn dimension(heading: &str, text: &str) -> Option<(String, Value)> {
     let name = name(heading);
     let setting = SETTINGS.iter().find(|setting| setting.dimension == name);
     // A spreadsheet may have made `2,048` or `2048.0` of it.
-    let count = whole(text).ok().map(|count| count.to_string());
+    let count = as_whole(text).map(|count| count.to_string());
     let spelling = count.as_deref().unwrap_or(text);
     let text = match (name.as_str(), spelling.to_lowercase().as_str()) {
         (_, "") => return None,

@@ -1,5 +1,6 @@
 //! An axis: its range, and ticks at round values.
 
+use std::convert::identity;
 use std::ops::Range;
 
 use chrono::{DateTime, Datelike, Utc};
@@ -9,6 +10,7 @@ use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, Value
 use crate::report::figures::number;
 
 const MOST_TICKS: usize = 6;
+const LARGEST_LINEAR_CHANGE_PCT: f64 = 200.0;
 const MINUTE: i64 = 60;
 const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;
@@ -19,6 +21,8 @@ pub struct Axis {
     pub title: String,
     pub range: Range<f64>,
     pub ticks: Vec<(f64, String)>,
+    /// What is spaced evenly along it.
+    scale: fn(f64) -> f64,
 }
 
 impl Axis {
@@ -38,23 +42,59 @@ impl Axis {
             .map(|index| ((range.start / step).ceil() + index as f64) * step)
             .filter(|tick| *tick <= range.end)
             .map(|tick| (tick, label(tick)));
-        Self { title, ticks: ticks.collect(), range }
+        Self { title, ticks: ticks.collect(), range, scale: identity }
     }
 
     /// Changes in percent. It spans at least ±5%, so that noise looks small.
     pub fn change(title: String, values: impl IntoIterator<Item = f64>) -> Self {
-        let mut axis = Self::linear(title, values.into_iter().chain([-5.0, 5.0]));
+        let values = values.into_iter().chain([-5.0, 5.0]).collect_vec();
+        if values.iter().any(|pct| *pct > LARGEST_LINEAR_CHANGE_PCT) {
+            return Self::ratio(format!("{title}, log scale"), values);
+        }
+        let mut axis = Self::linear(title, values);
         for (value, label) in &mut axis.ticks {
             *label = format!("{}{label}%", if *value > 0.0 { "+" } else { "" });
         }
         axis
     }
 
-    /// Evenly spaced names, at 0, 1, 2 and so on. Of a crowd, only some are written.
-    pub fn steps(title: String, names: Vec<String>, most_written: usize) -> Self {
-        let (last, stride) = (names.len() as f64 - 1.0, names.len().div_ceil(most_written).max(1));
+    /// Changes spaced as ratios, so that a tenfold gain does not hide a loss of a fifth.
+    fn ratio(title: String, changes: Vec<f64>) -> Self {
+        let doublings = |pct: f64| (1.0 + pct / 100.0).clamp(1e-4, 1e9).log2();
+        let pct = |doublings: f64| 100.0 * (doublings.exp2() - 1.0);
+        let Range { start, end } = padded(changes.into_iter().map(doublings), 0.08);
+        let step = ((end - start) / MOST_TICKS as f64).ceil();
+        let ticks =
+            ((start / step).ceil() as i32..=(end / step) as i32).map(|n| pct(f64::from(n) * step));
+        let ticks =
+            ticks.map(|pct| (pct, if pct == 0.0 { "0%".into() } else { format!("{pct:+.0}%") }));
+        Self { title, range: pct(start)..pct(end), ticks: ticks.collect(), scale: doublings }
+    }
+
+    /// Without as many ticks as it takes for each label to have its `share` of the length. Zero stays.
+    pub fn thinned(&self, share: f64) -> Self {
+        let gaps =
+            self.ticks.iter().tuple_windows().map(|(a, b)| self.share(b.0) - self.share(a.0));
+        let stride = (share / gaps.fold(1.0, f64::min)).ceil().max(1.0) as usize;
+        let zero = self.ticks.iter().position(|(value, _)| *value == 0.0).unwrap_or(0);
+        Self {
+            ticks: self.ticks.iter().skip(zero % stride).step_by(stride).cloned().collect(),
+            ..self.clone()
+        }
+    }
+
+    /// How far along it a value lies, from 0 to 1. What lies outside is put on the edge.
+    fn share(&self, value: f64) -> f64 {
+        let Range { start, end } = self.range;
+        let [value, start, end] = [value.max(start).min(end), start, end].map(self.scale);
+        (value - start) / (end - start)
+    }
+
+    /// Evenly spaced names, at 0, 1, 2 and so on.
+    pub fn steps(title: String, names: Vec<String>) -> Self {
+        let range = -0.5..names.len().max(1) as f64 - 0.5;
         let ticks = names.into_iter().enumerate().map(|(index, name)| (index as f64, name));
-        Self { title, range: -0.5..last.max(0.0) + 0.5, ticks: ticks.step_by(stride).collect() }
+        Self { title, range, ticks: ticks.collect(), scale: identity }
     }
 
     pub fn time(first: DateTime<Utc>, last: DateTime<Utc>) -> Self {
@@ -84,7 +124,7 @@ impl Axis {
             false => "Date (UTC)".to_owned(),
         };
         let ticks = times.into_iter().map(|time| (seconds(time), time.format(format).to_string()));
-        Self { title, range, ticks: ticks.collect() }
+        Self { title, range, ticks: ticks.collect(), scale: identity }
     }
 }
 
@@ -105,10 +145,8 @@ impl Ranged for Axis {
     type FormatOption = NoDefaultFormatting;
     type ValueType = f64;
 
-    /// What lies outside the range is drawn on its edge.
     fn map(&self, value: &f64, (from, to): (i32, i32)) -> i32 {
-        let share = (value - self.range.start) / (self.range.end - self.range.start);
-        from + (share.clamp(0.0, 1.0) * f64::from(to - from)).round() as i32
+        from + (self.share(*value) * f64::from(to - from)).round() as i32
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
@@ -142,6 +180,13 @@ mod tests {
     fn ticks_fall_on_round_values() {
         assert_eq!(labels(Axis::linear(String::new(), [520.0, 1290.0])), "600 800 1,000 1,200");
         assert_eq!(labels(Axis::change(String::new(), [-44.0])), "-40% -30% -20% -10% 0%");
+    }
+
+    #[test]
+    fn large_changes_are_spaced_as_ratios_and_thinned_around_zero() {
+        let axis = Axis::change(String::new(), [-50.0, 1500.0]);
+        assert_eq!(labels(axis.thinned(0.3)), "0% +300% +1500%");
+        assert_eq!(labels(axis), "-50% 0% +100% +300% +700% +1500%");
     }
 
     #[test]

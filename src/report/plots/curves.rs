@@ -49,7 +49,7 @@ fn change_along(title: String, curves: &Curves, along: &str, metric: Metric) -> 
     let configs = || curves.series.iter().flat_map(|series| &series.configs);
     let positions = configs().filter_map(|it| curves.position(it)).sorted().dedup().collect_vec();
     let figures = configs().filter_map(|judged| judged.metrics.get(&metric));
-    let x = Axis::steps(axis_title(along), positions.iter().map(i64::to_string).collect(), 9);
+    let x = Axis::steps(axis_title(along), positions.iter().map(i64::to_string).collect());
     let y = Axis::change(format!("Change in {metric} (%)"), figures.flat_map(reach));
     let mut chart = Chart::new(title, x, y);
     chart.layers.push(Layer::ThinLine(Ink::Muted, vec![(f64::MIN, 0.0), (f64::MAX, 0.0)]));
@@ -123,11 +123,7 @@ fn names_axis(configs: &[&JudgedConfig]) -> Axis {
         names = configs.iter().map(|judged| values(judged)).collect();
         title = shortened(&varying.join(" "), 2 * LONGEST_NAME);
     }
-    Axis::steps(
-        title,
-        names.iter().map(|name| shortened(name, LONGEST_NAME)).collect(),
-        MOST_RANKED,
-    )
+    Axis::steps(title, names.iter().map(|name| shortened(name, LONGEST_NAME)).collect())
 }
 
 /// Now against the baseline: for serving, throughput against each user's speed across concurrency;

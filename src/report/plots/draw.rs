@@ -8,6 +8,7 @@ use plotters::prelude::*;
 use plotters::style::register_font;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use super::axis::Axis;
 use super::chart::{Chart, Ink, Layer, Point, Shape};
 use crate::report::inert;
 
@@ -47,13 +48,18 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
         self.text(&chart.y.title, Ink::Muted, (0, ROW / 2), HPos::Left)?;
         // The names of rules have the row that a chart with several series gives to its legend.
         let legend_height = self.legend(chart)?.max(ROW);
-        let widest_tick = chart.y.ticks.iter().map(|(_, label)| self.width_of(label)).max();
+        let widest =
+            |axis: &Axis| axis.ticks.iter().map(|(_, it)| self.width_of(it)).max().unwrap_or(0);
+        let left_margin = widest(&chart.y).max(70) + 14;
+        let x_axis = chart
+            .x
+            .thinned(f64::from(widest(&chart.x) + 8) / f64::from(width - left_margin - MARGIN));
         let mut context = ChartBuilder::on(self.area)
             .margin_top(ROW + 14 + legend_height)
             .margin_right(MARGIN)
             .x_label_area_size(2 * ROW + 6)
-            .y_label_area_size(widest_tick.unwrap_or(0).max(70) + 14)
-            .build_cartesian_2d(chart.x.clone(), chart.y.clone())?;
+            .y_label_area_size(left_margin)
+            .build_cartesian_2d(x_axis.clone(), chart.y.clone())?;
         let (areas, strokes): (Vec<_>, Vec<_>) = chart
             .layers
             .iter()
@@ -76,7 +82,7 @@ impl<'a, DB: DrawingBackend> Canvas<'a, DB> {
             .set_all_tick_mark_size(5)
             .label_style(style(Ink::Muted))
             .draw()?;
-        for (tick, _) in &chart.x.ticks {
+        for (tick, _) in &x_axis.ticks {
             let (x, y) = place((*tick, f64::MIN));
             self.path(vec![(x, y), (x, y + 6)], Ink::Muted, 2)?;
         }

@@ -1,5 +1,7 @@
 //! The reports of `ab` and `bisect`.
 
+use itertools::Itertools;
+
 use super::figures::{change, count, heading, noise, number, percent};
 use super::judged::{self, Dimensions};
 use super::{Block, Column, Document, Line, Span, Table, kernels};
@@ -140,19 +142,26 @@ fn changes(configs: &[JudgedConfig]) -> Document {
         .into_iter()
         .partition(|judged| configs.len() > MOST_UNFOLDED && judged.verdict == Verdict::Ok);
     let mut document = Document::default();
-    document.table(change_table(&dimensions, &shown));
+    document.append(tables_by_metric(&dimensions, shown));
     if !quiet.is_empty() {
-        let content = Document { blocks: vec![Block::Table(change_table(&dimensions, &quiet))] };
         let summary = format!("{} no worse", count(quiet.len(), "config")).into();
+        let content = tables_by_metric(&dimensions, quiet);
         document.push(Block::Folded { summary, content });
     }
-    let noted = configs.iter().filter(|judged| !judged.notes.is_empty()).take(MOST_UNFOLDED);
-    document.list(noted.map(|judged| {
-        Line::default()
-            .code(dimensions.label(&judged.config))
-            .text(format!(": {}", judged.notes.join("; ")))
-    }));
+    let notes = configs.iter().flat_map(|judged| &judged.notes).sorted().dedup_with_count();
+    let note = |(times, note)| format!("{}: {note}", count(times, "config")).into();
+    document.list(notes.take(MOST_UNFOLDED).map(note));
     document.append(judged::failures(configs));
+    document
+}
+
+fn tables_by_metric(dimensions: &Dimensions, configs: Vec<&JudgedConfig>) -> Document {
+    let told = configs.into_iter().filter_map(|judged| Some((judged.telling()?.0, judged)));
+    let mut document = Document::default();
+    for (metric, configs) in told.into_group_map().into_iter().sorted_by_key(|(it, _)| *it) {
+        document.paragraph(format!("{}:", heading(metric.label(), metric.unit())));
+        document.table(change_table(dimensions, &configs));
+    }
     document
 }
 
@@ -164,9 +173,8 @@ fn change_table(dimensions: &Dimensions, configs: &[&JudgedConfig]) -> Table {
             Verdict::Ok => "no worse",
             _ => "not settled",
         };
-        let figures = judged.telling().map(|(metric, it)| {
+        let figures = judged.telling().map(|(_, it)| {
             [
-                Some(heading(metric.label(), metric.unit())),
                 it.baseline.map(number),
                 Some(number(it.value)),
                 it.change_pct.map(change),
@@ -180,7 +188,7 @@ fn change_table(dimensions: &Dimensions, configs: &[&JudgedConfig]) -> Table {
         row
     };
     let mut columns = dimensions.columns();
-    columns.extend([Column::text("Answer"), Column::text("Metric")]);
+    columns.push(Column::text("Answer"));
     columns.extend([Column::figure("Base").optional(1), Column::figure("Head").optional(1)]);
     columns.extend([
         Column::figure("Change"),
@@ -191,6 +199,7 @@ fn change_table(dimensions: &Dimensions, configs: &[&JudgedConfig]) -> Table {
 }
 
 fn probes(search: &Search, culprit: Option<&str>) -> Table {
+    let has_subjects = search.probes.iter().any(|probe| probe.revision.is_commit());
     let row = |probe: &Probe| {
         let (verdict, finding) = match probe.chance_slow {
             _ if probe.values.is_empty() => (Verdict::Failed, "skipped"),
@@ -199,26 +208,26 @@ fn probes(search: &Search, culprit: Option<&str>) -> Table {
             ..=0.05 => (Verdict::Ok, "fast"),
             _ => (Verdict::Suspect, "not settled"),
         };
-        vec![
+        let mut row = vec![
             Line::default().code(&probe.revision),
             Span::Toned(verdict, finding.into()).into(),
             probe.values.len().to_string().into(),
             median(probe.values.iter().copied()).map(number).unwrap_or_default().into(),
             probe.change_pct.map(change).unwrap_or_default().into(),
-            probe
-                .revision
-                .subject()
-                .map(|subject| Line::default().code(subject))
-                .unwrap_or_default(),
-        ]
+        ];
+        row.extend(
+            has_subjects
+                .then(|| Line::default().code(probe.revision.subject().unwrap_or_default())),
+        );
+        row
     };
-    let columns = vec![
+    let mut columns = vec![
         Column::text("Revision"),
         Column::text("Finding"),
         Column::figure("Starts"),
         Column::figure(heading(search.metric.label(), search.metric.unit())),
         Column::figure("Against good"),
-        Column::text("Subject").optional(1),
     ];
+    columns.extend(has_subjects.then(|| Column::text("Subject").optional(1)));
     Table { columns, rows: search.probes.iter().map(row).collect() }
 }

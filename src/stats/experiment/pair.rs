@@ -19,7 +19,7 @@ const LEAST_ROUNDS: usize = 3;
 const ODDS_OF_SAME: f64 = 20.0;
 /// The other metrics are several, so each needs this many times the headline's odds.
 const SECONDARY: f64 = 10.0;
-/// While another metric has these odds of being worse, the headline cannot clear a config.
+/// With these odds a metric looks worse, and keeps its config from being cleared.
 const DOUBT: f64 = 10.0;
 
 #[derive(Clone, Debug)]
@@ -72,28 +72,24 @@ impl Pair {
         };
 
         let needed = needed_odds(self.policy.sensitivity) * configs as f64;
-        let others = contrasts.iter().skip(1);
-        let (nearest, strength) = others
-            .clone()
-            .filter(|_| lead.odds_worse < needed)
-            .map(|(metric, other)| (*metric, other.odds_worse / (SECONDARY * needed)))
-            .fold((headline, lead.odds_worse / needed), |a, b| if b.1 > a.1 { b } else { a });
-        let cleared = lead.odds_worse * ODDS_OF_SAME <= 1.0
-            && others.clone().all(|(_, other)| other.odds_worse < DOUBT);
-        let (answer, verdict, tripped) = match cleared {
-            _ if strength >= 1.0 => (Answer::Worse, Verdict::Regressed, Some(nearest)),
-            true if lead.odds_better >= needed => {
-                (Answer::Better, Verdict::Improved, Some(headline))
-            }
-            true if lead.odds_better * ODDS_OF_SAME <= 1.0 => (Answer::Same, Verdict::Ok, None),
-            true => (Answer::CannotTell, Verdict::Ok, None),
-            false => (
-                Answer::CannotTell,
-                Verdict::Suspect,
-                Some(nearest).filter(|it| *it != headline && contrasts[it].odds_worse >= DOUBT),
-            ),
+        let others = contrasts.iter().skip(1).filter(|(_, other)| other.odds_worse >= DOUBT);
+        let doubted = others.max_by(|a, b| a.1.odds_worse.total_cmp(&b.1.odds_worse));
+        let is_worse = lead.odds_worse >= needed
+            || doubted.is_some_and(|(_, other)| other.odds_worse >= SECONDARY * needed);
+        // The headline tells of a loss whenever it shows one, as it is the steadiest metric.
+        let telling = doubted.filter(|_| lead.odds_worse < DOUBT).map_or(headline, |(it, _)| *it);
+        let (answer, verdict, tripped) = if is_worse {
+            (Answer::Worse, Verdict::Regressed, Some(telling))
+        } else if doubted.is_some() || lead.odds_worse * ODDS_OF_SAME > 1.0 {
+            (Answer::CannotTell, Verdict::Suspect, Some(telling))
+        } else if lead.odds_better >= needed {
+            (Answer::Better, Verdict::Improved, Some(headline))
+        } else if lead.odds_better * ODDS_OF_SAME > 1.0 {
+            (Answer::CannotTell, Verdict::Ok, None)
+        } else {
+            (Answer::Same, Verdict::Ok, None)
         };
-        let Contrast { odds_worse, odds_better, .. } = contrasts[&nearest];
+        let Contrast { odds_worse, odds_better, .. } = contrasts[&telling];
         judged.chance_worse = 1.0 / (1.0 + (2.0 + odds_better) / odds_worse.min(f64::MAX));
         Decided { answer, judged: JudgedConfig { verdict, tripped, ..judged } }
     }

@@ -98,6 +98,17 @@ fn a_latency_is_judged_when_throughput_holds() {
 }
 
 #[test]
+fn a_loss_is_told_by_the_headline_when_that_shows_it_too() {
+    let mut pair = pair([(0.0, 0.1), (0.02, 0.08), (-0.02, 0.12)]);
+    assert_eq!(pair.decide(1).answer, Answer::CannotTell);
+    for (side, tpot) in [(&mut pair.base, 10.0), (&mut pair.head, 12.0)] {
+        side.iter_mut().for_each(|metrics| metrics.extend([(Metric::P99Tpot, tpot)]));
+    }
+    let decided = pair.decide(1);
+    assert_eq!((decided.answer, decided.judged.tripped), (Answer::Worse, Some(METRIC)));
+}
+
+#[test]
 fn spikes_do_not_lead_a_bisection_astray() {
     for (machine, loss) in [(GPU, 0.1), (SHARED_CPU, 0.7)] {
         let is_found = |seed: &u64| {

@@ -35,7 +35,9 @@ def repeat(seed: Path, large: Path, size: float) -> int:
     with large.open("w") as out:
         out.write('{"traceEvents": [')
         while out.tell() < size:
-            later = [{**e, "ts": round(e.get("ts", 0) + copies * period, 3)} for e in events]
+            later = [
+                {**e, "ts": round(e.get("ts", 0) + copies * period, 3)} for e in events
+            ]
             out.write(("," if copies else "") + json.dumps(later)[1:-1])
             copies += 1
         out.write("]}")
@@ -63,8 +65,12 @@ def main() -> None:
         large = Path(folder, "large.json")
         # A child's peak memory starts from its parent's, so this process must stay small.
         with ProcessPoolExecutor(1) as pool:
-            copies = pool.submit(repeat, args.seed, large, args.gigabytes * 1e9).result()
-        ours = cost(args.perfhound, "profile", "diff", args.seed, large, "--format", "json")
+            copies = pool.submit(
+                repeat, args.seed, large, args.gigabytes * 1e9
+            ).result()
+        ours = cost(
+            args.perfhound, "profile", "diff", args.seed, large, "--format", "json"
+        )
         if not math.isclose(json.loads(ours.output)["length_ratio"], copies):
             sys.exit(f"perfhound did not find {copies} copies of every kernel")
         # Leaving at once spares Python the time of freeing what it loaded.

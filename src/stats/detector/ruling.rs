@@ -18,8 +18,8 @@ const NEARLY: f64 = 0.75;
 const SUSPICION: f64 = 0.025;
 /// Runs that a gain must last to become the baseline. One taken up wrongly causes false listings.
 const GAIN_RUNS: usize = 4;
-/// Standard deviations from which a point is suspect while the noise is only assumed.
-const FAR_WHILE_YOUNG: f64 = 3.0;
+/// Standard deviations from which a point is suspect, however likely it is to be a spike.
+const FAR: f64 = 3.6;
 /// A point this many times beyond the threshold, and beyond the worst spike so far, is unheard of.
 /// One makes any metric suspect, and two in a row list it.
 const PAST_THRESHOLD: f64 = 1.2;
@@ -136,10 +136,10 @@ impl Ruling<'_> {
 
     fn is_suspect(&self, track: &Track, threshold: f64) -> bool {
         let (worse, loss) = (self.beliefs.worse, track.newest_loss());
-        let far = match (self.is_first, track.is_young()) {
-            (true, true) => self.min_effect.max(FAR_WHILE_YOUNG * track.noise.scale),
-            (true, false) => threshold,
-            (false, _) => unheard_of(track, threshold),
+        let far = if self.is_first {
+            self.min_effect.max(FAR * track.noise.scale)
+        } else {
+            unheard_of(track, threshold)
         };
         let odds = |chance: f64| chance / (1.0 - chance);
         let likely = odds(worse.chance) >= SUSPICION * odds(listing_chance(self.sensitivity));

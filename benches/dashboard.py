@@ -5,7 +5,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from history import mebibytes, measure, write_year
+from history import measure, mebibytes, write_year
 
 
 def main() -> None:

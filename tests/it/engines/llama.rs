@@ -15,6 +15,11 @@ fn the_shipped_suites_run_from_an_empty_cache() {
     assert_eq!(verdicts(&first), ["new"; 4]);
     assert_eq!(verdicts(&run("llama-bench", "--only depth=0").exits(0)), ["new"; 4]);
     run("quickstart", "--only isl=64 --engine-arg=-ub --engine-arg=1").exits(1);
+    let github = crate::github::fake::FakeGitHub::start();
+    for _ in 0..3 {
+        github.run(&sandbox, "report --store quickstart").exits(0);
+    }
+    assert_eq!(github.issues().len(), 1);
 
     // A mistake in the conversion would still give timings, but no sense.
     let cache = sandbox.path("cache/perfhound");

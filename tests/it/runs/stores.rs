@@ -4,6 +4,7 @@ use std::fs;
 use std::process::Stdio;
 
 use super::*;
+use crate::support::repository;
 
 fn run_files(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
     let entries =
@@ -100,4 +101,19 @@ fn a_read_only_store_can_be_read_and_refuses_a_run_before_it_measures() {
     let script = "perfhound import history.csv; mount -o remount,ro baselines; perfhound check; perfhound run suite.yaml";
     on_a_tiny_disk(&sandbox, script).says("check: 0").says("Read-only file system").says("run: 3");
     assert!(!sandbox.path("engine.jsonl").exists());
+}
+
+/// Never regenerate a fixture: a new format gets a new one, and the old ones must still pass.
+#[test]
+fn a_store_of_format_1_opens_whole() {
+    let store = perfhound::store::Store::open(&repository("tests/fixtures/store-1")).unwrap();
+    let runs = store.runs().unwrap();
+    let runs: Vec<_> = runs.iter().map(|run| (&run.info, &run.results)).collect();
+    let content = serde_json::json!({"runs": runs, "ledger": store.ledger().unwrap()});
+    let expected = fs::read_to_string(repository("tests/fixtures/store-1.json")).unwrap();
+    assert_eq!(content, serde_json::from_str::<Value>(&expected).unwrap());
+    Sandbox::new()
+        .run(&format!("replay --store '{}'", store.path().display()))
+        .exits(0)
+        .says("6 runs");
 }

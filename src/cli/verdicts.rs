@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::output::Output;
 use super::{Exit, history, shared};
 use crate::model::Run;
-use crate::report::{self, Block, Document, figures, kernels, site};
+use crate::report::{self, Block, Document, figures, kernels, listings, site};
 use crate::stats::{Incident, IncidentState, JudgedRun, Verdict};
 use crate::store::Store;
 
@@ -21,7 +21,7 @@ const RUNS_SHOWN: usize = 30;
 pub struct Verdicts {
     #[serde(flatten)]
     run: JudgedRun,
-    /// Those that are open after the run, or that it ended.
+    /// Those that the run has a part in, or ended.
     incidents: Vec<Incident>,
     /// How old the run is, where it was only looked up.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,12 +61,16 @@ impl Verdicts {
         let mut judge = history::judge(unseen, &store.ledger()?);
         let past: Vec<_> = shown.iter().map(|run| judge.observe(run)).collect();
         let mut run = judge.observe(&runs[at]);
-        let mut incidents = judge.incidents();
-        incidents.retain(|incident| {
-            let ended_now = incident.ended.as_ref().is_some_and(|ended| ended.id == run.info.id);
-            ended_now
-                || run.configs.iter().any(|judged| judged.incident.as_ref() == Some(&incident.id))
-        });
+        let (incidents, elsewhere): (Vec<_>, Vec<_>) =
+            judge.incidents().into_iter().partition(|incident| {
+                let ended_now =
+                    incident.ended.as_ref().is_some_and(|ended| ended.id == run.info.id);
+                ended_now
+                    || run
+                        .configs
+                        .iter()
+                        .any(|judged| judged.incident.as_ref() == Some(&incident.id))
+            });
         clear_accepted(&mut run, &incidents);
         if standing == Standing::Recorded {
             runs[at + 1..].iter().for_each(|later| judge.learn(later));
@@ -84,6 +88,7 @@ impl Verdicts {
                 document.append(kernels::summary(&good, &bad, run.info.url.as_deref()));
             }
         }
+        document.append(listings::open_elsewhere(&elsewhere, &run.info.testbed));
         let age = (Utc::now() - run.info.timestamp).to_std().unwrap_or_default();
         let age_seconds = (standing == Standing::Stored).then(|| {
             let line = format!("The newest stored run is {} old.", figures::duration(age));

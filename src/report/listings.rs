@@ -6,7 +6,7 @@ use super::figures::{count, duration, noise, percent, quantity, time};
 use super::judged::{self, Dimensions};
 use super::{Column, Document, Line, Span, Table, incident};
 use crate::model::{Config, Decision, Entry, Event, dimension, short_commit};
-use crate::stats::{Baseline, Replay, Verdict};
+use crate::stats::{Baseline, Incident, Replay, Verdict};
 
 /// Configs that differ only in concurrency share a row.
 pub fn plan<'a>(
@@ -133,6 +133,20 @@ pub fn decisions(entries: &[Entry]) -> Document {
         document.paragraph("No decision is recorded.");
     }
     document.table(Table { columns, rows: rows.collect() });
+    document
+}
+
+/// So that a healthy run of a few configs does not read as if all were well.
+pub fn open_elsewhere(incidents: &[Incident], testbed: &str) -> Document {
+    let open =
+        incidents.iter().filter(|each| each.state.is_open() && each.first_bad.testbed == testbed);
+    let lines = open
+        .map(|each| Line::default().code(&each.id).text(": ").then(incident::headline(each)))
+        .collect_vec();
+    let mut document = Document::default();
+    if !lines.is_empty() {
+        document.heading("Still open, on configs that this run did not measure").list(lines);
+    }
     document
 }
 

@@ -77,3 +77,10 @@ fn a_decision_needs_a_reason_and_something_to_decide_on() {
         .says("concurrency=4|8|16");
     sandbox.run("baseline log").exits(0).says("No decision");
 }
+
+#[test]
+fn a_run_of_other_configs_still_names_what_is_open() {
+    let (sandbox, id) = regressed();
+    sandbox.write("other.csv", history_csv(14, &[1.0]).replace(",m,", ",other,"));
+    sandbox.run("check other.csv").exits(0).says("Still open").says(&id);
+}

@@ -17,11 +17,14 @@ pub use hub::{HubFile, HubModel};
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum EngineKind {
+    #[serde(alias = "ATOM")]
     Atom,
     #[serde(rename = "llama.cpp")]
     #[strum(serialize = "llama.cpp")]
     LlamaCpp,
+    #[serde(alias = "vLLM")]
     Vllm,
+    #[serde(alias = "SGLang")]
     Sglang,
     Custom,
 }

@@ -177,3 +177,21 @@ fn standard_input_is_a_side_and_a_page_keeps_names_as_text() {
     assert!(page.contains("&lt;script&gt;toy") && !page.contains("<script>toy"));
     sandbox.run("compare base.md head.md --html head.md").exits(2).says("overwrite");
 }
+
+#[test]
+fn kernel_timings_in_sql_match_those_from_the_console() {
+    let insert = |parameters: &str, supported: u8, time: f64| {
+        format!(
+            "INSERT INTO test_backend_ops (test_time, build_commit, backend_name, op_name, op_params, \
+             test_mode, supported, error_message, time_us) VALUES ('2026-11-01T16:37:20Z', 'abc1234', \
+             'ROCm0', 'MUL_MAT', '{parameters}', 'perf', '{supported}', '', '{time:.6}');\n"
+        )
+    };
+    let sql = [
+        insert("m=16,bs=[1,1]", 1, 100.0),
+        insert("m=32,bs=[1,1]", 1, 71.0),
+        insert("m=64,bs=[1,1]", 0, 0.0),
+    ];
+    let console = ops_console(&[("m=16,bs=[1,1]", 50.0), ("m=32,bs=[1,1]", 70.0)]);
+    assert_eq!(verdicts(&[&console, &sql.concat()]), "regressed ok");
+}

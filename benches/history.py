@@ -32,6 +32,7 @@ RATES = [
     "total_token_throughput_per_gpu",
     "accept_length",
 ]
+JUDGED = ["output_throughput", "mean_tpot_ms", "mean_ttft_ms"]
 DIMENSIONS = ["model", "isl", "osl", "concurrency"]
 CONFIGS = [
     (f"model-{model}", isl, 1024, 4 << level)
@@ -107,27 +108,28 @@ def long_histories(perfhound: Path, years: list[int], scratch: Path) -> None:
 
 
 def beside_otava(perfhound: Path, history: Path, scratch: Path) -> None:
-    """Otava gets throughput alone, already parsed, and looks once at each whole series."""
+    """Otava gets the series already parsed, and is not timed on starting up."""
     find_changes = importlib.import_module("otava.analysis").compute_change_points
     series: defaultdict[tuple[str, ...], list[float]] = defaultdict(list)
     with history.open(newline="") as file:
         for row in csv.DictReader(file):
-            if throughput := float(row["output_throughput"]):
-                series[tuple(row[name] for name in DIMENSIONS)].append(throughput)
-    began = time.perf_counter()
-    for values in series.values():
-        if len(values) > 3:
-            find_changes(values)
-    otava = time.perf_counter() - began
+            for metric in JUDGED:
+                if value := float(row.get(metric) or 0):
+                    series[metric, *(row[name] for name in DIMENSIONS)].append(value)
 
     store = scratch / "beside-otava"
     measure(perfhound, "import", history, "--store", store)
-    ours = sorted(measure(perfhound, "replay", "--store", store) for _ in range(3))[1][
-        0
-    ]
-    print(
-        f"{history.name}: replay {ours:.3f} s, Otava {otava:.2f} s, {otava / ours:.0f}x"
-    )
+    times = [measure(perfhound, "replay", "--store", store)[0] for _ in range(3)]
+    ours = sorted(times)[1]
+    print(f"{history.name}: replay {ours:.3f} s")
+    for name, after_each_run in (("once, at the end", False), ("after each run", True)):
+        began = time.perf_counter()
+        for values in series.values():
+            for known in range(4 if after_each_run else len(values), len(values) + 1):
+                if known > 3:
+                    find_changes(values[:known])
+        took = time.perf_counter() - began
+        print(f"  Otava, {name}: {took:.2f} s, {took / ours:.0f} times as long")
 
 
 def main() -> None:

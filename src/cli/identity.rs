@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use chrono::{SubsecRound, Utc};
 
-use crate::model::{Origin, RunInfo, short_commit};
+use crate::model::{Origin, RunInfo, UNKNOWN_COMMIT, short_commit};
 use crate::suite::Plan;
 
 /// The commit is the one given, or else the head of the engine's checkout or of the current folder.
@@ -32,7 +32,7 @@ pub fn new_run(commit: Option<&str>, plan: Option<&Plan>, testbed: &str) -> RunI
         ..RunInfo::new(
             Utc::now().trunc_subsecs(3),
             &tag,
-            named.as_deref().unwrap_or("unknown"),
+            named.as_deref().unwrap_or(UNKNOWN_COMMIT),
             origin,
             testbed,
         )

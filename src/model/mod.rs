@@ -19,6 +19,6 @@ pub use metric::{Better, Metric, Metrics, Role};
 pub use policy::{Policy, Sensitivity};
 pub use run::{
     ConfigResult, Facts, Failure, KeptProfile, Measurement, Origin, Outcome, Profile, Run, RunInfo,
-    Setup, Spread, fact, short_commit,
+    Setup, Spread, UNKNOWN_COMMIT, fact, short_commit,
 };
 pub use serving::Serving;

@@ -117,6 +117,9 @@ impl RunInfo {
     }
 }
 
+/// Stands where nothing names a run's commit.
+pub const UNKNOWN_COMMIT: &str = "unknown";
+
 /// Eight digits of a full hash. Anything else, such as a release tag, stays whole.
 pub fn short_commit(commit: &str) -> &str {
     let is_hash = commit.len() >= 12 && commit.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::figures::{count, time};
 use super::judged::{extent, worst_first};
 use super::{Block, Document, Line, Span};
-use crate::model::{IncidentKind, RunInfo, short_commit};
+use crate::model::{IncidentKind, RunInfo, UNKNOWN_COMMIT, short_commit};
 use crate::stats::{Incident, JudgedConfig, Verdict};
 
 /// The configs that it is about now: the open ones, or all of them once it has ended.
@@ -51,7 +51,7 @@ pub fn facts(incident: &Incident) -> Vec<Line> {
         |label: &str, run: &RunInfo| Line::from(format!("{label}: ")).then(run_line(run));
     let mut facts = Vec::from_iter(incident.last_good.iter().map(|run| labelled("Last good", run)));
     facts.push(labelled("First bad", &incident.first_bad));
-    if same_commit(incident) {
+    if same_commit(incident) && incident.first_bad.commit != UNKNOWN_COMMIT {
         facts.push(Span::Strong("The commit did not change.".into()).into());
     }
     facts.extend(incident.differences.iter().map(|difference| {

@@ -61,11 +61,7 @@ impl Store {
             .iter()
             .filter_map(|path| Journal::read_abandoned(path).transpose())
             .try_collect()?;
-        let mut reader = sealed::Reader::default();
-        let mut runs: Vec<Run> = files::list(&self.root.join("runs"), "json")?
-            .iter()
-            .map(|path| reader.read(path))
-            .try_collect()?;
+        let mut runs = sealed::read_all(&files::list(&self.root.join("runs"), "json")?)?;
         runs.extend(interrupted);
         Ok(Run::in_order(runs))
     }
@@ -83,8 +79,8 @@ impl Store {
     pub fn amend(&self, run: &Run) -> Result<bool> {
         let editions = self.editions(&run.info)?;
         let mut known = Run { info: run.info.clone(), results: Vec::new() };
-        for path in &editions {
-            known.merge(sealed::Reader::default().read(path)?.results);
+        for edition in sealed::read_all(&editions)? {
+            known.merge(edition.results);
         }
         let mut amended = known.clone();
         amended.merge(run.results.iter().cloned());

@@ -1,9 +1,10 @@
-//! The file of a finished run. What its results share is written once, which makes a year of
-//! them a third of the size and quick to read.
+//! The file of a finished run. What its results share is written once, which keeps a year of
+//! them small and quick to read.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
@@ -114,14 +115,31 @@ pub fn render(run: &Run) -> Result<String> {
     Ok(serde_json::to_string(&file)?.replace(r#"{"config":{"#, "\n{\"config\":{") + "\n")
 }
 
+/// In the order given, on every core.
+pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Run>> {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let read = |paths: &[PathBuf]| {
+        let mut reader = Reader::default();
+        paths.iter().map(|path| reader.read(path)).collect_vec()
+    };
+    thread::scope(|scope| {
+        let shares = paths.chunks(paths.len().div_ceil(cores).max(1));
+        let readers = shares.map(|share| scope.spawn(move || read(share))).collect_vec();
+        readers
+            .into_iter()
+            .flat_map(|reader| reader.join().expect("readers do not panic"))
+            .collect()
+    })
+}
+
 /// Reads many runs, and lets them share one copy of each config.
 #[derive(Default)]
-pub struct Reader {
+struct Reader {
     configs: HashMap<String, Config>,
 }
 
 impl Reader {
-    pub fn read(&mut self, path: &Path) -> Result<Run> {
+    fn read(&mut self, path: &Path) -> Result<Run> {
         let json = files::read(path)?;
         self.unpack(files::parse_versioned(&json, path)?).with_context(|| files::damaged(path))
     }

@@ -168,7 +168,7 @@ impl<'a> Sweep<'a> {
     }
 }
 
-/// Six digits are far finer than any noise, and take a third of the room in the store.
+/// Six digits are far finer than any noise, and keep the store small.
 fn tidy(mut measurement: Measurement, purpose: Purpose) -> Measurement {
     for value in measurement.metrics.values_mut().chain(&mut measurement.seconds) {
         *value = format!("{value:.5e}").parse().unwrap_or(*value);

@@ -21,7 +21,7 @@ const OVERLAP: f64 = 0.2;
 const GAIN_RUNS: usize = 6;
 const GAIN_ERRORS: f64 = 3.0;
 
-pub fn watch_for_loss(track: &mut Track, min_effect: f64, is_first: bool) {
+pub fn watch_for_loss(track: &mut Track, min_effect: f64, keen: bool) {
     if !track.falls.is_empty() || track.level.settled().len() < BEST_RUNS {
         return;
     }
@@ -32,7 +32,7 @@ pub fn watch_for_loss(track: &mut Track, min_effect: f64, is_first: bool) {
         track.best = Some(track.level.settled_part(scale));
         return;
     };
-    let errors = if is_first { LOSS_ERRORS } else { LOSS_ERRORS_OF_OTHERS };
+    let errors = if keen { LOSS_ERRORS } else { LOSS_ERRORS_OF_OTHERS };
     let crept = LOSS_RUNS.into_iter().find_map(|runs| {
         let error = (variance_of_centre(scale, runs) + best.variance(scale)).sqrt();
         onset_of_loss(&track.level, best, runs, min_effect.max(errors * error))

@@ -20,6 +20,9 @@ const USUAL_LATENCY_SIZE: f64 = 0.4;
 /// Each further metric is one more chance of a false listing, and seldom moves without the first.
 const SECOND_READINESS: f64 = 0.02;
 const LATENCY_READINESS: f64 = 0.003;
+/// A second measure of speed that has lost this much, and twice what the first has, is no echo of it:
+/// the time went elsewhere, as into prefill. It is then judged as keenly as the first.
+const GROSS: f64 = 0.3;
 /// Latencies are wild enough for a level of fewer runs than this to be the odd one out itself.
 const LATENCY_SUPPORT: usize = 4;
 /// A run is weighed only if some config or scope is this many standard deviations off. Less would
@@ -133,7 +136,8 @@ impl Panel {
         let unmistakable = !matches!(part, Part::Latency)
             && UNMISTAKABLE.into_iter().any(|loss| self.has_lost(loss));
         let collapsed = unmistakable && self.has_lost(COLLAPSE);
-        let beliefs = self.weigh(&window, layout, part, unmistakable);
+        let keen = self.is_keen(part);
+        let beliefs = self.weigh(&window, layout, part, keen, unmistakable);
         self.last_onset = None;
         for Pending { place, sensitivity, min_effect } in self.pending.drain(..) {
             let Some(track) = &mut self.tracks[place] else { continue };
@@ -150,7 +154,7 @@ impl Panel {
                 window: &window,
                 sensitivity,
                 min_effect,
-                is_first: matches!(part, Part::First { .. }),
+                keen,
                 collapsed,
                 first,
                 throughput,
@@ -159,6 +163,15 @@ impl Panel {
             self.last_onset = self.last_onset.max(track.standing.fell_from);
         }
         self.refit_if_due(layout, part);
+    }
+
+    fn is_keen(&self, part: Part) -> bool {
+        let Part::Second { first } = part else { return matches!(part, Part::First { .. }) };
+        self.pending.iter().any(|pending| {
+            let [own, firsts] = [self, first]
+                .map(|panel| panel.track(pending.place).map_or(0.0, Track::newest_loss));
+            own >= GROSS.max(2.0 * firsts)
+        })
     }
 
     fn refit_if_due(&mut self, layout: &Layout, part: Part) {
@@ -219,10 +232,12 @@ impl Panel {
         window: &[usize],
         layout: &Layout,
         part: Part,
+        keen: bool,
         unmistakable: bool,
     ) -> Vec<Beliefs> {
         let (readiness, stirring, ttft) = match part {
             Part::First { ttft, .. } => (1.0, STIRRING, ttft),
+            Part::Second { .. } if keen => (1.0, STIRRING, None),
             Part::Second { .. } => (SECOND_READINESS, STIRRING_OF_OTHERS, None),
             Part::Latency => (LATENCY_READINESS, STIRRING_OF_OTHERS, None),
         };

@@ -35,7 +35,8 @@ pub struct Ruling<'a> {
     pub window: &'a [usize],
     pub sensitivity: Sensitivity,
     pub min_effect: f64,
-    pub is_first: bool,
+    /// Whether this metric is judged as the first measure of speed is.
+    pub keen: bool,
     /// Whether the sweep as a whole is far slower.
     pub collapsed: bool,
     /// For a second measure of speed, the same config's first, already ruled on.
@@ -81,7 +82,7 @@ impl Ruling<'_> {
             track.rise(gain_onset);
         } else {
             self.hold_back(track, threshold);
-            watch_for_loss(track, self.min_effect, self.is_first);
+            watch_for_loss(track, self.min_effect, self.keen);
             watch_for_gain(track, self.min_effect);
         }
 
@@ -119,7 +120,7 @@ impl Ruling<'_> {
         } else if self.collapsed && loss >= threshold {
             Some(track.newest().run)
         } else {
-            let thrice = streak(track, threshold, 3).filter(|_| self.is_first);
+            let thrice = streak(track, threshold, 3).filter(|_| self.keen);
             thrice.or_else(|| streak(track, unheard_of(track, threshold), 2))
         }
     }
@@ -136,7 +137,7 @@ impl Ruling<'_> {
 
     fn is_suspect(&self, track: &Track, threshold: f64) -> bool {
         let (worse, loss) = (self.beliefs.worse, track.newest_loss());
-        let far = if self.is_first {
+        let far = if self.keen {
             self.min_effect.max(FAR * track.noise.scale)
         } else {
             unheard_of(track, threshold)

@@ -14,7 +14,7 @@ fn the_shipped_suites_run_from_an_empty_cache() {
     let first = run("quickstart", "").exits(0).says("Converting the model");
     assert_eq!(verdicts(&first), ["new"; 4]);
     assert_eq!(verdicts(&run("llama-bench", "--only depth=0").exits(0)), ["new"; 4]);
-    run("quickstart", "--only isl=64 --engine-arg=-ub --engine-arg=1").exits(1);
+    run("quickstart", "--engine-arg=-ub --engine-arg=1").exits(1);
     let github = crate::github::fake::FakeGitHub::start();
     for _ in 0..3 {
         github.run(&sandbox, "report --store quickstart").exits(0);

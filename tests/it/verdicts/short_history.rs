@@ -87,3 +87,25 @@ fn a_loss_that_came_too_early_to_be_sure_of_is_listed_once_the_noise_is_known() 
     };
     assert!(count_seeds(10, listed) >= 8);
 }
+
+#[test]
+fn half_the_throughput_at_the_same_tpot_is_regressed_in_that_run() {
+    for (seed, earlier_runs, configs) in itertools::iproduct!(0..5, [1, 2, 10], [2, 4]) {
+        let mut lab = shared_cores(seed);
+        lab.configs.truncate(configs);
+        let mut lab = lab.after(earlier_runs);
+        let slow_prefill = |lab: &mut Lab| {
+            let mut measurement = lab.measure(0.0, 0.0);
+            *measurement.metrics.get_mut(&Metric::OutputThroughput).unwrap() *= 0.5;
+            *measurement.metrics.get_mut(&Metric::MeanTtft).unwrap() *= 2.4;
+            measurement
+        };
+        let mut run = lab.draw(|_| 0.0);
+        for result in &mut run.results {
+            result.outcome = Outcome::Measured(vec![slow_prefill(&mut lab)]);
+        }
+        lab.confirm(&mut run, |lab, _| slow_prefill(lab));
+        let listed = lab.record(run).count(Verdict::Regressed);
+        assert_eq!(listed, configs, "seed {seed}, after {earlier_runs}");
+    }
+}

@@ -83,8 +83,10 @@ impl Client {
 
     /// As [`Self::connect`], for a caller that would try again.
     pub async fn try_connect(target: Target) -> Result<Self, Unready> {
-        let server = Arc::new(Server::find(target).await?);
-        server.count_tokens(Route::Completions, &prompts::greeting()).await?;
+        let first = Server::find(target.clone()).await?;
+        first.count_tokens(Route::Completions, &prompts::greeting()).await?;
+        // It may have finished loading only after it was asked what it is.
+        let server = Arc::new(if first.is_listed { first } else { Server::find(target).await? });
         Ok(Self { server, plain_prompts: None, chat_prompts: None })
     }
 

@@ -22,6 +22,8 @@ const QUOTED_CHARACTERS: usize = 300;
 pub struct Server {
     pub target: Target,
     pub model: Option<String>,
+    /// Whether it gave a list of models.
+    pub is_listed: bool,
     /// As the server names itself in its list of models, and otherwise `custom`.
     pub engine: &'static str,
     http: reqwest::Client,
@@ -33,10 +35,17 @@ impl Server {
     pub async fn find(target: Target) -> Result<Self, Unready> {
         check_extra_body(&target.extra_body).map_err(Unready::for_good)?;
         let http = http_client(&target.url).map_err(|error| Unready::for_good(describe(&error)))?;
-        let mut server =
-            Self { target, http, model: None, engine: "custom", common_members: String::new() };
+        let mut server = Self {
+            target,
+            http,
+            model: None,
+            is_listed: false,
+            engine: "custom",
+            common_members: String::new(),
+        };
         let listing = server.look_up_json("/v1/models").await.unwrap_or_default();
         let listed = &listing["data"][0];
+        server.is_listed = listed.is_object();
         server.model = server.target.model.clone().or(listed["id"].as_str().map(str::to_owned));
         server.engine = match listed["owned_by"].as_str() {
             Some("atom") => "atom",

@@ -62,6 +62,7 @@ fn accept(
     arrived: Instant,
 ) -> Result<Reply, (u16, &'static str)> {
     let options = &engine.options;
+    engine.asked.store(true, Relaxed);
     if !engine.ready.load(Relaxed) {
         return Err((503, "Loading model"));
     }

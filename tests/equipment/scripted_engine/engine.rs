@@ -17,6 +17,7 @@ const PREFIX_TOKENS: usize = 16;
 pub struct Engine {
     pub options: Options,
     pub ready: AtomicBool,
+    pub asked: AtomicBool,
     pub hung: AtomicBool,
     pub in_flight: AtomicUsize,
     /// Decode steps since the start, and the draft tokens that they accepted.
@@ -38,6 +39,7 @@ impl Engine {
             journal: options.journal.as_ref().map(append),
             options,
             ready: false.into(),
+            asked: false.into(),
             hung: false.into(),
             in_flight: 0.into(),
             steps: 0.into(),

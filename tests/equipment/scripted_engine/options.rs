@@ -35,6 +35,8 @@ pub struct Options {
     pub comments: bool,
     /// How long a body stays open after its last frame.
     pub linger_ms: u64,
+    /// Lists no model until it has been asked for a completion, as if it were loading until then.
+    pub late_listing: bool,
     pub print_env: bool,
     /// Starts a child that ignores SIGINT and SIGTERM and outlives its parent.
     pub spawn_worker: bool,
@@ -76,6 +78,7 @@ impl Options {
             split_frames: flags.has("split-frames"),
             comments: flags.has("comments"),
             linger_ms: flags.get("linger-ms").unwrap_or(0),
+            late_listing: flags.has("late-listing"),
             print_env: flags.has("print-env"),
             spawn_worker: flags.has("spawn-worker"),
             ignore_signals: flags.has("ignore-signals"),

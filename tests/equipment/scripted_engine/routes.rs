@@ -41,6 +41,9 @@ async fn health(State(engine): Shared) -> (StatusCode, Json<Value>) {
 }
 
 async fn models(State(engine): Shared) -> Json<Value> {
+    if engine.options.late_listing && !engine.asked.load(Relaxed) {
+        return Json(json!({}));
+    }
     let owner = format!("{:?}", engine.options.dialect).to_lowercase();
     Json(json!({"object": "list", "data": [{"id": engine.options.model, "owned_by": owner}]}))
 }

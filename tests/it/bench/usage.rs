@@ -84,3 +84,9 @@ fn bad_flags_are_bad_usage() {
     let url = engine.url.replace("http", "ftp");
     Sandbox::new().run(&format!("bench --url {url} {LOAD}")).exits(2).says("http:// or https://");
 }
+
+#[test]
+fn a_server_that_finishes_loading_between_two_probes_is_still_recognised() {
+    let engine = Engine::start("--dialect llama.cpp --late-listing");
+    assert_eq!(engine.measure("--isl 8 --osl 2 --concurrency 1")["model_id"], "scripted");
+}

@@ -1,6 +1,7 @@
 //! The words that every other module speaks. No I/O.
 
 mod config;
+mod digest;
 mod filter;
 mod gate;
 mod kernels;
@@ -11,6 +12,7 @@ mod run;
 mod serving;
 
 pub use config::{Config, Value, dimension};
+pub use digest::digest;
 pub use filter::Filter;
 pub use gate::{Gate, GateGroup};
 pub use kernels::{Activity, Kernel, KernelTable};

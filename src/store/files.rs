@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use crate::model::Failure;
@@ -52,8 +51,9 @@ pub fn publish(
     write().with_context(|| cannot_write(path))
 }
 
+/// Enough to tell the files of one folder apart.
 pub fn digest(content: &str) -> String {
-    Sha256::digest(content)[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::model::digest(content, 4)
 }
 
 /// The files below `folder` with this extension, by name. None where there is no such folder.

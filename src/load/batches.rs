@@ -69,7 +69,7 @@ impl<'a> Batches<'a> {
     }
 
     /// For a stream that has just ended: how long its last chunk may have lain unread. That takes
-    /// a server which both ends a stream far sooner than foreseen and keeps the connection open.
+    /// a stream which ends far sooner than foreseen, on a connection that stays open.
     pub fn doubt(&self) -> Duration {
         let missed = self.last_unfilled.is_some_and(|taken| taken.elapsed() < AT_ONCE);
         if missed { LONGEST_WAIT } else { Duration::ZERO }

@@ -58,7 +58,8 @@ impl ClosedLoop {
         every_gap: bool,
     ) -> Result<Arc<Self>, Failure> {
         let concurrency = load.concurrency.min(load.num_prompts.max(load.warmups));
-        let open_files = u64::from(concurrency) + SPARE_FILES;
+        // Idle connections linger while others are opened.
+        let open_files = 2 * u64::from(concurrency) + SPARE_FILES;
         allow_open_files(open_files)?;
         let sampled = !every_gap && concurrency >= SAMPLE_FROM;
         Ok(Arc::new(Self {
@@ -131,6 +132,7 @@ impl ClosedLoop {
             let reading = Reading {
                 max_tokens: size.output,
                 batches: expected_chunks.map(|chunks| (&self.sockets, chunks)),
+                until_closed: expected_chunks.is_some_and(|chunks| chunks < size.output),
                 keep_gaps: eager,
                 alive: &self.alive,
             };

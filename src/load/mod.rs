@@ -3,6 +3,7 @@
 mod batches;
 mod chunk;
 mod closed_loop;
+mod connections;
 mod lengths;
 mod prompts;
 mod server;

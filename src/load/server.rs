@@ -4,11 +4,12 @@ use std::error::Error;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use reqwest::{Method, RequestBuilder, Response, redirect};
+use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
 use super::chunk::message_in;
+use super::connections::Connections;
 use super::prompts::{Prompt, Route};
 use super::stream::{self, Reading};
 use super::{Target, Unready};
@@ -26,7 +27,7 @@ pub struct Server {
     pub is_listed: bool,
     /// As the server names itself in its list of models, and otherwise `custom`.
     pub engine: &'static str,
-    http: reqwest::Client,
+    connections: Connections,
     /// The members that all request bodies share, as JSON with no braces.
     common_members: String,
 }
@@ -34,10 +35,11 @@ pub struct Server {
 impl Server {
     pub async fn find(target: Target) -> Result<Self, Unready> {
         check_extra_body(&target.extra_body).map_err(Unready::for_good)?;
-        let http = http_client(&target.url).map_err(|error| Unready::for_good(describe(&error)))?;
+        let connections =
+            Connections::to(&target.url).map_err(|error| Unready::for_good(describe(&error)))?;
         let mut server = Self {
             target,
-            http,
+            connections,
             model: None,
             is_listed: false,
             engine: "custom",
@@ -63,6 +65,8 @@ impl Server {
         members.insert("stream_options".into(), json!({"include_usage": true}));
         if server.engine == "llama.cpp" {
             members.insert("grammar".into(), ASCII_GRAMMAR.into());
+            // It has a thread for each connection, so idle ones would starve the others.
+            server.connections.keep_none();
         }
         members.extend(server.target.extra_body.clone());
         let member = |(name, value): (String, Value)| format!("{}:{value}", json!(name));
@@ -99,19 +103,17 @@ impl Server {
         };
         let members = format!(r#"{{{},"max_tokens":{max_tokens},"#, self.common_members);
         let body = [&members, before, &prompt.0, after, "}"].concat();
-        // Closing wakes a reader that is still waiting for its batch to fill.
-        let request = self.request(Method::POST, path).header("connection", "close");
-        request.header("content-type", "application/json").body(body)
+        self.request(Method::POST, path).header("content-type", "application/json").body(body)
     }
 
-    /// The request's clock starts here, before its connection is opened.
+    /// The request's clock starts here, before any connection is opened for it.
     pub async fn send(
         &self,
         request: RequestBuilder,
         reading: Reading<'_>,
     ) -> Result<stream::Reply, Unready> {
         let sent = Instant::now();
-        let outcome = match request.send().await {
+        let outcome = match self.connections.send(request, reading.until_closed).await {
             Ok(response) if response.status().is_success() => {
                 stream::read(response, sent, reading).await
             }
@@ -123,7 +125,7 @@ impl Server {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let request = self.http.request(method, format!("{}{path}", self.target.url));
+        let request = self.connections.request(method, format!("{}{path}", self.target.url));
         match &self.target.api_key {
             Some(key) => request.bearer_auth(key),
             None => request,
@@ -150,17 +152,6 @@ pub fn check_extra_body(members: &Map<String, Value>) -> Result<(), String> {
         Some(name) => Err(format!("the extra body may not set `{name}`, which perfhound does")),
         None => Ok(()),
     }
-}
-
-/// A connection for each request, as in `benchmark_serving`, and nothing in between to measure.
-fn http_client(url: &str) -> reqwest::Result<reqwest::Client> {
-    let builder = reqwest::Client::builder()
-        .no_proxy()
-        .redirect(redirect::Policy::none())
-        .http1_only()
-        .pool_max_idle_per_host(0);
-    // Loading the system's certificates takes time, and fails in a container that has none.
-    if url.starts_with("http://") { builder.tls_certs_only([]) } else { builder }.build()
 }
 
 async fn refusal(response: Response) -> Unready {

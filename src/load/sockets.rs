@@ -3,14 +3,22 @@
 
 use std::net::SocketAddr;
 use std::os::fd::{BorrowedFd, RawFd};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU16, Ordering::Relaxed};
 
 use hyper_util::client::legacy::connect::HttpInfo;
 use reqwest::Response;
 use rustix::net::{getpeername, getsockname};
 
-/// For each descriptor, whether it is known to be another stream's. That keeps the search short.
-pub struct Sockets(Vec<AtomicBool>);
+/// What is known of each descriptor. That keeps the search short.
+pub struct Sockets(Vec<Known>);
+
+#[derive(Default)]
+struct Known {
+    /// Whether it is another stream's.
+    taken: AtomicBool,
+    /// As when it was last found.
+    local_port: AtomicU16,
+}
 
 pub struct Socket<'a> {
     descriptor: RawFd,
@@ -22,17 +30,20 @@ pub struct Socket<'a> {
 impl Sockets {
     /// Descriptors are handed out lowest first, so they stay below the number of open files.
     pub fn among(open_files: u64) -> Self {
-        Self((0..open_files).map(|_| false.into()).collect())
+        Self((0..open_files).map(|_| Known::default()).collect())
     }
 
     pub fn find(&self, response: &Response) -> Option<Socket<'_>> {
         let info = response.extensions().get::<HttpInfo>()?;
         let (local, remote) = (info.local_addr(), info.remote_addr());
-        let (descriptor, taken) = (0..).zip(&self.0).find(|(descriptor, taken)| {
-            !taken.load(Relaxed) && connects(*descriptor, local, remote)
-        })?;
-        taken.store(true, Relaxed);
-        Some(Socket { descriptor, local, remote, taken })
+        let free = (0..).zip(&self.0).filter(|(_, known)| !known.taken.load(Relaxed));
+        let likely =
+            free.clone().filter(|(_, known)| known.local_port.load(Relaxed) == local.port());
+        let (descriptor, known) =
+            likely.chain(free).find(|(descriptor, _)| connects(*descriptor, local, remote))?;
+        known.taken.store(true, Relaxed);
+        known.local_port.store(local.port(), Relaxed);
+        Some(Socket { descriptor, local, remote, taken: &known.taken })
     }
 }
 
@@ -53,6 +64,8 @@ impl Socket<'_> {
 
 impl Drop for Socket<'_> {
     fn drop(&mut self) {
+        // The connection may serve another request.
+        self.wake_at(1);
         self.taken.store(false, Relaxed);
     }
 }

@@ -16,7 +16,7 @@ use super::sockets::Sockets;
 const FRAME_LIMIT_MIB: usize = 1;
 /// Room beyond `max_tokens` for chunks that carry no token, and for a last speculative step.
 const SPARE_CHUNKS: u32 = 64;
-/// A server that is left before it has ended the body logs an aborted request.
+/// A server that is left before it has ended the body logs an aborted request, and the connection is lost.
 const PARTING: Duration = Duration::from_millis(5);
 
 /// How to read a stream.
@@ -24,6 +24,8 @@ pub struct Reading<'a> {
     pub max_tokens: u32,
     /// To read in batches: where the socket is, and how many chunks to expect.
     pub batches: Option<(&'a Sockets, u32)>,
+    /// Whether its end may come inside a batch, where only the connection's closing wakes the reader.
+    pub until_closed: bool,
     pub keep_gaps: bool,
     /// Set whenever a token comes.
     pub alive: &'a AtomicBool,
@@ -32,7 +34,13 @@ pub struct Reading<'a> {
 impl Reading<'_> {
     pub fn probe() -> Self {
         static UNWATCHED: AtomicBool = AtomicBool::new(false);
-        Self { max_tokens: 1, batches: None, keep_gaps: false, alive: &UNWATCHED }
+        Self {
+            max_tokens: 1,
+            batches: None,
+            until_closed: false,
+            keep_gaps: false,
+            alive: &UNWATCHED,
+        }
     }
 }
 

@@ -84,9 +84,10 @@ fn a_stream_that_ends_inside_a_batch_is_still_timed() {
     eventually(flags, BATCHED, |result, truth| truth.has_tpot_of(result));
 }
 
+/// The warm-up request has a chunk for each token, so connections are kept.
 #[test]
 fn an_ending_that_could_not_be_timed_is_a_caveat() {
-    let flags = "--tpot-ms 2 --fault merge --fault-after 1 --linger-ms 5000";
+    let flags = "--tpot-ms 2 --fault merge --fault-after 1";
     let caveat = |result: &Value| result["caveat"].as_str().unwrap_or_default().to_owned();
     eventually(flags, BATCHED, |result, _| caveat(result).contains("TPOT may be up to"));
     eventually(flags, &format!("{BATCHED} --every-gap"), |result, _| caveat(result).is_empty());

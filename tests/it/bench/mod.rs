@@ -1,6 +1,7 @@
 //! `perfhound bench` against the scripted engine, whose journal says what was really sent.
 
 mod accuracy;
+mod connections;
 mod failures;
 mod usage;
 mod workload;

@@ -80,7 +80,7 @@ fn concurrency_is_as_asked_under_a_low_limit_on_open_files() {
     };
     under("-Sn").exits(0);
     assert_eq!(column(&engine.requests(), "in_flight").into_iter().fold(0.0, f64::max), 300.0);
-    under("-n").exits(3).says("needs 428 open files");
+    under("-n").exits(3).says("needs 728 open files");
 }
 
 #[test]

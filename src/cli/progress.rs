@@ -81,7 +81,7 @@ impl Progress {
 }
 
 pub fn headline(measurement: &Measurement) -> String {
-    let first = measurement.metrics.first_key_value();
+    let first = measurement.metrics.iter().next();
     let figure = first.map(|(metric, value)| quantity(*value, metric.unit())).unwrap_or_default();
     measurement.caveat.iter().fold(figure, |figure, caveat| format!("{figure}; {caveat}"))
 }

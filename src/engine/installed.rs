@@ -220,7 +220,7 @@ fn describe(launcher: &Launcher, variant: &Variant, gpus: Option<u32>) -> Facts 
     if let Some(image) = image {
         // The image has a ROCm of its own.
         facts.remove(fact::ROCM);
-        facts.extend(image.facts.clone());
+        facts.extend((*image.facts).clone());
     }
     let args = spec.args.iter().flat_map(|args| &args.0).map(|word| secrets.hide(word));
     let own =

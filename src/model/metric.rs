@@ -1,13 +1,9 @@
 //! What is measured, under `benchmark_serving`'s names.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-/// Finite values only: what was not measured is absent.
-pub type Metrics = BTreeMap<Metric, f64>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Better {

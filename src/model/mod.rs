@@ -1,7 +1,9 @@
 //! The words that every other module speaks. No I/O.
 
+mod by_metric;
 mod config;
 mod digest;
+mod facts;
 mod filter;
 mod gate;
 mod kernels;
@@ -11,16 +13,18 @@ mod policy;
 mod run;
 mod serving;
 
+pub use by_metric::{ByMetric, Metrics};
 pub use config::{Config, Value, dimension};
 pub use digest::digest;
+pub use facts::Facts;
 pub use filter::Filter;
 pub use gate::{Gate, GateGroup};
 pub use kernels::{Activity, Kernel, KernelTable};
 pub use ledger::{Decision, Entry, Event, IncidentKind, IssueRecord};
-pub use metric::{Better, Metric, Metrics, Role};
+pub use metric::{Better, Metric, Role};
 pub use policy::{Policy, Sensitivity};
 pub use run::{
-    ConfigResult, Facts, Failure, KeptProfile, Measurement, Origin, Outcome, Profile, Run, RunInfo,
-    Setup, Spread, UNKNOWN_COMMIT, fact, short_commit,
+    ConfigResult, Failure, KeptProfile, Measurement, Origin, Outcome, Profile, Run, RunInfo, Setup,
+    Spread, UNKNOWN_COMMIT, fact, short_commit,
 };
 pub use serving::Serving;

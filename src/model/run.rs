@@ -1,15 +1,12 @@
 //! A run: what was planned, and for each config its measurements or why it has none.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Config, Gate, KernelTable, Metrics, Policy};
-
-/// Named facts about a result. One that is not known is absent.
-pub type Facts = BTreeMap<String, String>;
+use super::{Config, Facts, Gate, KernelTable, Metrics, Policy};
 
 /// The usual keys of [`Setup::method`] and [`Setup::environment`].
 pub mod fact {

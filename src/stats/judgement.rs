@@ -7,7 +7,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Config, Decision, Failure, Gate, GateGroup, IncidentKind, Metric, RunInfo, Setup,
+    ByMetric, Config, Decision, Failure, Gate, GateGroup, IncidentKind, Metric, RunInfo, Setup,
 };
 
 /// Ordered as reports list them: what needs attention most comes first.
@@ -49,7 +49,7 @@ pub struct JudgedConfig {
     #[serde(flatten)]
     pub config: Config,
     pub verdict: Verdict,
-    pub metrics: BTreeMap<Metric, JudgedMetric>,
+    pub metrics: ByMetric<JudgedMetric>,
     /// The metric behind a verdict of `regressed`, `suspect` or `improved`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tripped: Option<Metric>,
@@ -76,7 +76,7 @@ impl JudgedConfig {
         Self {
             config,
             verdict,
-            metrics: BTreeMap::new(),
+            metrics: ByMetric::new(),
             tripped: None,
             chance_worse: 0.0,
             notes: Vec::new(),

@@ -95,7 +95,7 @@ impl Default for Means {
 
 impl Means {
     pub fn add(&mut self, metrics: &Metrics) {
-        for (metric, value) in metrics {
+        for (metric, value) in metrics.iter() {
             let (mean, runs) = &mut self.0[*metric as usize];
             *runs = USUAL_RUNS.min(*runs + 1);
             *mean += (value - *mean) / f64::from(*runs);

@@ -94,7 +94,7 @@ fn run(info: RunInfo, configs: Vec<JudgedConfig>) -> JudgedRun {
 /// The mean of each metric over a result's measurements.
 fn means(result: &ConfigResult) -> Metrics {
     let mut sums: BTreeMap<Metric, (f64, f64)> = BTreeMap::new();
-    for (metric, value) in result.outcome.measurements().iter().flat_map(|it| &it.metrics) {
+    for (metric, value) in result.outcome.measurements().iter().flat_map(|it| it.metrics.iter()) {
         let (sum, count) = sums.entry(*metric).or_default();
         (*sum, *count) = (*sum + value, *count + 1.0);
     }

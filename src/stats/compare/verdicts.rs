@@ -58,9 +58,9 @@ pub fn judge(
 pub fn listed(result: &ConfigResult, verdict: Verdict) -> JudgedConfig {
     let mut judged = JudgedConfig::new(result.config.clone(), verdict);
     judged.setup = result.setup.clone();
-    let metrics = means(result).into_iter();
+    let metrics = means(result);
     judged.metrics =
-        metrics.map(|(it, value)| (it, JudgedMetric::without_baseline(value))).collect();
+        metrics.iter().map(|(it, value)| (*it, JudgedMetric::without_baseline(*value))).collect();
     if let Outcome::Failed(failure) = &result.outcome {
         (judged.verdict, judged.failure) = (Verdict::Failed, Some(failure.clone()));
     }
@@ -75,9 +75,10 @@ fn unjudged(pair: &Pair) -> JudgedConfig {
     let mut judged = listed(head, Verdict::New);
     match pair.base.map(|base| (base, &base.outcome)) {
         Some((base, Outcome::Measured(_))) => {
-            for (metric, baseline) in means(base) {
-                let figures = judged.metrics.entry(metric);
-                figures.and_modify(|it| *it = JudgedMetric::beside(it.value, baseline));
+            for (metric, baseline) in means(base).iter() {
+                if let Some(it) = judged.metrics.get_mut(metric) {
+                    *it = JudgedMetric::beside(it.value, *baseline);
+                }
             }
         }
         Some((_, Outcome::Failed(failure))) => {
@@ -172,9 +173,9 @@ fn apply(metric: Metric, change: &Change, judged: &mut JudgedConfig) {
         noise: change.error / SQRT_2,
         threshold: change.threshold,
     };
-    judged.metrics.entry(metric).and_modify(|it| {
+    if let Some(it) = judged.metrics.get_mut(&metric) {
         *it = JudgedMetric::judged(metric, it.value, it.baseline.unwrap_or(it.value), precision);
-    });
+    }
     let verdict = match (judged.verdict, change.verdict) {
         (Verdict::New, first) => first,
         (Verdict::Ok | Verdict::Suspect, Verdict::Regressed) => Verdict::Regressed,

@@ -28,7 +28,8 @@ impl Output {
     pub fn print(self, json: &impl Serialize, document: impl FnOnce() -> Document) -> Result<()> {
         match self.format {
             Format::Table => write(&document().to_terminal(terminal())),
-            Format::Markdown => write(&document().to_markdown()),
+            // GitHub drops a step summary of over 1 MiB.
+            Format::Markdown => write(&document().to_markdown_within(1_000_000)),
             Format::Json => to_stdout(|stdout| {
                 json.serialize(&mut serde_json::Serializer::with_formatter(
                     &mut *stdout,

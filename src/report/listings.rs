@@ -6,7 +6,7 @@ use super::figures::{count, duration, noise, percent, quantity, time};
 use super::judged::{self, Dimensions};
 use super::{Column, Document, Line, Span, Table, incident};
 use crate::model::{Config, Decision, Entry, Event, dimension, short_commit};
-use crate::stats::{Baseline, Incident, Replay, Verdict};
+use crate::stats::{Baseline, Incident, JudgedRun, Verdict};
 
 /// Configs that differ only in concurrency share a row.
 pub fn plan<'a>(
@@ -150,18 +150,19 @@ pub fn open_elsewhere(incidents: &[Incident], testbed: &str) -> Document {
     document
 }
 
-pub fn replay(replay: &Replay) -> Document {
-    let open = replay.incidents.iter().filter(|incident| incident.state.is_open()).count();
-    let runs = replay.runs.iter().map(|run| {
-        let commit = Line::default().code(short_commit(&run.info.commit));
-        vec![
-            time(run.info.timestamp).into(),
-            commit,
-            Line::default().code(&run.info.testbed),
-            judged::tally(&run.configs),
-        ]
-    });
-    let incidents = replay.incidents.iter().map(|each| {
+/// A run's row in [`replay`].
+pub fn replayed(run: &JudgedRun) -> Vec<Line> {
+    vec![
+        time(run.info.timestamp).into(),
+        Line::default().code(short_commit(&run.info.commit)),
+        Line::default().code(&run.info.testbed),
+        judged::tally(&run.configs),
+    ]
+}
+
+pub fn replay(runs: Vec<Vec<Line>>, incidents: &[Incident]) -> Document {
+    let open = incidents.iter().filter(|incident| incident.state.is_open()).count();
+    let rows = incidents.iter().map(|each| {
         let tone = if each.state.is_open() { Verdict::Regressed } else { Verdict::Ok };
         vec![
             Line::default().code(&each.id),
@@ -175,16 +176,16 @@ pub fn replay(replay: &Replay) -> Document {
     document
         .paragraph(format!(
             "{}, {}, {open} still open.",
-            count(replay.runs.len(), "run"),
-            count(replay.incidents.len(), "incident")
+            count(runs.len(), "run"),
+            count(incidents.len(), "incident")
         ))
         .table(Table {
             columns: ["Run", "Commit", "Testbed", "Verdicts"].map(Column::text).into(),
-            rows: runs.collect(),
+            rows: runs,
         })
         .table(Table {
             columns: ["Incident", "Began", "What", "State", "Ended"].map(Column::text).into(),
-            rows: incidents.collect(),
+            rows: rows.collect(),
         });
     document
 }

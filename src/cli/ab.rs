@@ -16,7 +16,7 @@ use crate::stats::experiment::{Answer, MOST_ROUNDS, Revision};
 ///
 /// A revision is a git commit, branch or tag of --source, a container image such as
 /// rocm/atom-dev:nightly, or a llama.cpp release such as b8149. The two sides may also differ in
-/// arguments or variables alone. The store is never written.
+/// arguments, variables or the image that they run in. The store is never written.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   perfhound ab suite.yaml --source ../ATOM --base main --head my-branch
@@ -41,6 +41,12 @@ pub struct Args {
     /// The same for the head
     #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
     head_env: Vec<(String, String)>,
+    /// The image to run the base in [default: the incident's last good one, or the suite's]
+    #[arg(long, value_name = "IMAGE")]
+    base_image: Option<String>,
+    /// The same for the head [default: the incident's first bad one, or the suite's]
+    #[arg(long, value_name = "IMAGE")]
+    head_image: Option<String>,
     /// Begin no round that would end later than this
     #[arg(long, value_name = "TIME", default_value = "2h", value_parser = humantime::parse_duration)]
     budget: Duration,
@@ -60,22 +66,28 @@ pub async fn run(args: Args) -> Result<Exit> {
     let (mut plan, lead) = args.experiment.plan()?;
     plan.profile &= !args.no_profile;
     let source = args.experiment.source.as_deref();
-    let names = match (lead, [args.base, args.head]) {
-        (Some(lead), given) => lead.revisions(given)?.map(Some),
+    let names = match (&lead, [args.base, args.head]) {
+        (Some(lead), given) => lead.revisions(given, &plan)?.map(Some),
         (None, [None, None]) if source.is_some() => ["HEAD"; 2].map(|name| Some(name.into())),
         (None, given) => given,
     };
     let mut revisions = Revisions::new(&plan, source)?;
     let [base, head] = sides(&mut revisions, names).await?;
-    let arm = |name: &str, revision, args: Vec<Words>, env: Vec<_>| Arm {
+    if base == Revision::Suite || head == Revision::Suite {
+        plan.check_builds()?;
+    }
+    let [good_image, bad_image] =
+        lead.filter(|_| head.is_commit()).map(|lead| lead.images(&plan)).unwrap_or_default();
+    let arm = |name: &str, revision, image, args: Vec<Words>, env: Vec<_>| Arm {
         name: name.into(),
         revision,
+        image,
         args: args.concat(),
         env: env.into_iter().collect(),
     };
     let arms = [
-        arm("base", base, args.base_arg, args.base_env),
-        arm("head", head, args.head_arg, args.head_env),
+        arm("base", base, args.base_image.or(good_image), args.base_arg, args.base_env),
+        arm("head", head, args.head_image.or(bad_image), args.head_arg, args.head_env),
     ];
 
     let mut lab =

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::Exit;
 use super::experiment::{self, Experiment};
+use super::output::note;
 use crate::report;
 use crate::runner::experiment::{Lab, Revisions, bisect};
 
@@ -37,7 +38,13 @@ pub async fn run(args: Args) -> Result<Exit> {
     let [good, bad] = match (lead, [args.good, args.bad]) {
         (Some(lead), given) => {
             lead.shortlist(&mut plan);
-            lead.revisions(given)?
+            if let [good, Some(bad)] = lead.images(&plan) {
+                if good.as_ref() != Some(&bad) {
+                    note("The image changed too, which only `perfhound ab` measures");
+                }
+                plan.variants.iter_mut().for_each(|it| it.engine.image = Some(bad.clone()));
+            }
+            lead.revisions(given, &plan)?
         }
         (None, [Some(good), Some(bad)]) => [good, bad],
         (None, _) => {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -10,7 +10,7 @@ use super::output::{Output, note};
 use super::progress::headline;
 use super::shared::{self, OutArg, StoreArg, SuiteArgs};
 use super::{Exit, history, identity};
-use crate::model::{self, IncidentKind, RunInfo, fact};
+use crate::model::{self, Config, IncidentKind, Run, RunInfo, fact};
 use crate::report::figures::count;
 use crate::report::judged::loss_pct;
 use crate::report::{Document, site};
@@ -50,6 +50,8 @@ pub struct Experiment {
 pub struct Lead {
     incident: Incident,
     durations: Durations,
+    /// Those of its last good and first bad run, unless --image takes their place.
+    images: Option<[String; 2]>,
 }
 
 impl Experiment {
@@ -85,7 +87,12 @@ impl Experiment {
         );
         let own = runs.iter().filter(|run| run.info.testbed == incident.first_bad.testbed);
         let durations = Durations::learn(&plan, own);
-        Ok((plan, Some(Lead { incident, durations })))
+        let images = images(&incident, &runs, &plan).filter(|_| self.suite.image.is_none());
+        ensure!(
+            images.is_none() || plan.variants.iter().map(|it| &it.engine.image).all_equal(),
+            "the configs of incident `{id}` run in different images; choose those of one with --only"
+        );
+        Ok((plan, Some(Lead { incident, durations, images })))
     }
 
     pub fn deliver(
@@ -103,27 +110,40 @@ impl Experiment {
 }
 
 impl Lead {
-    /// Fills in the last good and first bad commit, or their images where only those differ.
-    pub fn revisions(&self, given: [Option<String>; 2]) -> Result<[String; 2]> {
+    /// Fills in the last good and first bad commit, or their images where those are all that ran.
+    pub fn revisions(&self, given: [Option<String>; 2], plan: &Plan) -> Result<[String; 2]> {
         let Incident { id, last_good, first_bad, differences, .. } = &self.incident;
-        let last_good = last_good.as_ref().map(|run| run.commit.clone());
-        if given == [None, None] && last_good.as_ref() == Some(&first_bad.commit) {
-            let image = differences.iter().find(|difference| difference.name == fact::IMAGE);
-            let images = image.and_then(|image| image.before.clone().zip(image.after.clone()));
-            return images.map(Into::into).with_context(|| {
+        let (is_given, [good, bad]) = (given != [None, None], given);
+        let good = good
+            .or(last_good.as_ref().map(|run| run.commit.clone()))
+            .with_context(|| format!("incident `{id}` has no good run; name a good revision"))?;
+        let bad = bad.unwrap_or_else(|| first_bad.commit.clone());
+        let engine = &plan.variants[0].engine;
+        match self.images.clone().filter(|[before, after]| before != after) {
+            _ if is_given || good != bad => Ok([good, bad]),
+            Some(images) if engine.image.is_none() || engine.checkout.is_none() => Ok(images),
+            Some(_) => Ok([good, bad]),
+            None => {
                 let changed = differences.iter().map(|difference| &difference.name).join(", ");
                 let changed =
                     if changed.is_empty() { "nothing that is recorded" } else { &changed };
-                format!(
-                    "incident `{id}` began with no new commit or image; what changed: {changed}"
-                )
-            });
+                bail!("incident `{id}` began with no new commit or image; what changed: {changed}")
+            }
         }
-        let [good, bad] = given;
-        let good = good
-            .or(last_good)
-            .with_context(|| format!("incident `{id}` has no good run; name a good revision"))?;
-        Ok([good, bad.unwrap_or_else(|| first_bad.commit.clone())])
+    }
+
+    /// The images to run the good and the bad commit in. A suite that uses no container gets none.
+    pub fn images(&self, plan: &Plan) -> [Option<String>; 2] {
+        match &self.images {
+            Some(images) if plan.variants[0].engine.image.is_some() => images.clone().map(Some),
+            Some([before, after]) if before != after => {
+                note(format_args!(
+                    "The image went from {before} to {after}, but the suite names none"
+                ));
+                [None, None]
+            }
+            _ => [None, None],
+        }
     }
 
     /// Keeps the few configs of one variant that promise most evidence for their time.
@@ -146,6 +166,26 @@ impl Lead {
             .collect_vec();
         plan.retain(|config| kept.contains(&&config));
     }
+}
+
+/// The last good and first bad image of the worst config that has both.
+fn images(incident: &Incident, runs: &[Run], plan: &Plan) -> Option<[String; 2]> {
+    let facts = |info: &RunInfo, config: &Config| {
+        let run = runs.iter().find(|run| run.info.id == info.id)?;
+        let facts = &run.results.iter().find(|it| it.config == *config)?.setup.environment;
+        Some((facts.get(fact::IMAGE)?, facts.get(fact::IMAGE_DIGEST)))
+    };
+    let listed = incident.configs.iter().map(|listed| &listed.judged.config);
+    let sides = listed.filter(|config| plan.configs().contains(config)).find_map(|config| {
+        facts(incident.last_good.as_ref()?, config).zip(facts(&incident.first_bad, config))
+    });
+    Some(match sides? {
+        // A tag such as `latest` has moved.
+        ((good, Some(before)), (bad, Some(after))) if good == bad && before != after => {
+            [before, after].map(|digest| format!("{good}@{digest}"))
+        }
+        ((good, _), (bad, _)) => [good.clone(), bad.clone()],
+    })
 }
 
 pub fn new_run(plan: &Plan) -> RunInfo {

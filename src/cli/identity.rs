@@ -2,22 +2,22 @@
 
 use std::env;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Result, ensure};
 use chrono::{SubsecRound, Utc};
 
 use crate::model::{Origin, RunInfo, UNKNOWN_COMMIT, short_commit};
+use crate::runner::experiment::git_command;
 use crate::suite::Plan;
 
 /// The commit is the one given, or else the head of the engine's checkout or of the current folder.
 pub fn new_run(commit: Option<&str>, plan: Option<&Plan>, testbed: &str) -> RunInfo {
     let folder = plan.and_then(checkout).unwrap_or(Path::new("."));
     let found = describe(folder, commit.unwrap_or("HEAD"));
-    let named = commit
-        .map(str::to_owned)
-        .or_else(|| Some(found.clone()?.0))
-        .or_else(|| variable("GITHUB_SHA"));
+    // A branch's name will soon mean another commit, while a hash stays as other tools gave it.
+    let hash = commit.filter(|commit| commit.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    let named = hash.or(found.as_ref().map(|(hash, _)| hash.as_str())).or(commit);
+    let named = named.map(str::to_owned).or_else(|| variable("GITHUB_SHA"));
     let origin = match variable("GITHUB_EVENT_NAME").as_deref() {
         Some("schedule") => Origin::Nightly,
         _ => Origin::Manual,
@@ -69,6 +69,7 @@ fn checkout(plan: &Plan) -> Option<&Path> {
 
 /// The full hash and the subject of a revision.
 fn describe(folder: &Path, revision: &str) -> Option<(String, String)> {
+    let revision = &format!("{revision}^{{commit}}");
     let line = git(
         folder,
         &["log", "-1", "--no-show-signature", "--format=%H:%s", "--end-of-options", revision, "--"],
@@ -77,7 +78,7 @@ fn describe(folder: &Path, revision: &str) -> Option<(String, String)> {
 }
 
 fn git(folder: &Path, args: &[&str]) -> Option<String> {
-    let output = Command::new("git").arg("-C").arg(folder).args(args).output().ok()?;
+    let output = git_command(folder).args(args).output().ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 

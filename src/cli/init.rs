@@ -11,6 +11,11 @@ use crate::store::write_whole;
 /// Where the workflows look for the suite.
 const SUITE: &str = "perf/suite.yaml";
 
+/// A night on which no runner comes has no hardware to take a name from.
+const TESTBED: &str =
+    "# Only results of one testbed are compared. Give it a new name when the runners' hardware changes.
+testbed: ci";
+
 macro_rules! workflow {
     ($name:literal) => {
         (concat!(".github/workflows/", $name), include_str!(concat!("../../workflows/", $name)))
@@ -54,7 +59,11 @@ pub fn run(args: Args) -> Result<Exit> {
         Starter::Atom => include_str!("../../suites/atom-mi355x.yaml"),
         Starter::LlamaBench => include_str!("../../suites/llama-bench.yaml"),
     };
-    for (name, content) in [(SUITE, suite)].into_iter().chain(WORKFLOWS) {
+    let suite = match suite.contains("\ntestbed:") {
+        true => suite.to_owned(),
+        false => suite.replacen("\nengine:", &format!("\n{TESTBED}\nengine:"), 1),
+    };
+    for (name, content) in [(SUITE, suite.as_str())].into_iter().chain(WORKFLOWS) {
         let path = args.folder.join(name);
         if path.exists() {
             write(&format!("kept  {name}\n"))?;

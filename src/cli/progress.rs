@@ -42,7 +42,7 @@ impl Progress {
 
     pub fn show(&mut self, step: Step) {
         let line = match step {
-            Step::Starting(variant) => format!("Starting {}", variant.name),
+            Step::Starting(variant) => format!("Starting {}", variant.label),
             Step::Measuring(config) => {
                 self.began.get_or_insert_with(Instant::now);
                 return self.bar.set_message(inert(&config.to_string()));

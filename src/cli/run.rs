@@ -11,6 +11,7 @@ use super::progress::Progress;
 use super::shared::{self, OutArg, StoreArg, SuiteArgs};
 use super::verdicts::{Standing, Verdicts};
 use super::{Exit, history, identity};
+use crate::engine;
 use crate::model::{Config, Failure, Run, RunInfo};
 use crate::runner::subject::default_testbed;
 use crate::runner::sweep::Sweep;
@@ -34,7 +35,7 @@ pub struct Args {
     /// Judge against the store, but leave it as it is
     #[arg(long)]
     no_record: bool,
-    /// Continue an interrupted run of the same configs and commit, if there is one
+    /// Continue an interrupted run of the same configs, commit and engine settings, if there is one
     #[arg(long)]
     resume: bool,
     /// Measure one shard of this plan file, and write only to --out
@@ -53,13 +54,14 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let (plan, info) = args.plan_and_identity()?;
+    plan.check_builds()?;
     identity::check_checkout(&plan, &info.commit)?;
     let (store, out) = (Store::at(&args.store.path), &args.out.out);
     let ledger = store.ledger()?;
     let mut past = store.runs()?;
     shared::clear_reports(out)?;
 
-    let mut journal = args.journal(&store, Run { info, results: plan.undelivered() })?;
+    let mut journal = args.journal(&store, &plan, info)?;
     let info = journal.run().info.clone();
     past.retain(|run| run.info.timestamp < info.timestamp);
     let mut progress = Progress::new(
@@ -117,7 +119,8 @@ impl Args {
     }
 
     /// Continues the newest interrupted run if asked to, and seals the store's other ones.
-    fn journal(&self, store: &Store, planned: Run) -> Result<Journal> {
+    fn journal(&self, store: &Store, plan: &Plan, info: RunInfo) -> Result<Journal> {
+        let planned = Run { info, results: plan.undelivered() };
         let own = match self.shard {
             Some(shard) => plan_file::shard_journal(&self.out.out, shard),
             None => self.out.out.join("unrecorded.jsonl"),
@@ -127,8 +130,9 @@ impl Args {
             false if self.resume => Journal::take_over(&own)?.into_iter().collect(),
             false => Vec::new(),
         };
-        let resumed =
-            interrupted.pop_if(|journal| self.resume && self.continues(journal.run(), &planned));
+        let resumed = interrupted.pop_if(|journal| {
+            self.resume && self.continues(journal.run(), &planned) && has_settings(journal, plan)
+        });
         for journal in interrupted.into_iter().filter(|_| self.records()) {
             note(format_args!(
                 "Keeping what the interrupted run {} had finished",
@@ -157,6 +161,19 @@ impl Args {
         work(earlier) == work(planned)
             && (self.plan.is_none() || earlier.info.id == planned.info.id)
     }
+}
+
+/// Whether all that `journal` has measured ran with the plan's image, arguments and variables.
+fn has_settings(journal: &Journal, plan: &Plan) -> bool {
+    plan.variants.iter().all(|variant| {
+        let settings = engine::settings(variant);
+        let results = variant.points.iter().filter_map(|point| journal.result(&point.config));
+        results.filter(|result| !result.outcome.measurements().is_empty()).all(|result| {
+            settings
+                .iter()
+                .all(|(name, value)| result.setup.environment.get(*name) == value.as_ref())
+        })
+    })
 }
 
 /// Each config as often as it is still to be measured.

@@ -44,7 +44,9 @@ pub struct SuiteArgs {
 impl SuiteArgs {
     pub fn source(&self) -> Result<Source<'_>> {
         let mut source = suites::read(&self.suite)?;
-        source.suite.engine.image = self.image.clone().or(source.suite.engine.image);
+        if let Some(image) = &self.image {
+            source.suite.set_image(image);
+        }
         Ok(source)
     }
 
@@ -60,6 +62,7 @@ impl SuiteArgs {
         }
         for variant in &mut plan.variants {
             variant.args.extend_from_slice(&self.engine_args);
+            variant.check_settings()?;
         }
         Ok(plan)
     }

@@ -1,15 +1,15 @@
 //! Images, and the `docker run` or `podman run` that starts an engine in one.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde_json::Value;
+use walkdir::WalkDir;
 
 use super::{Secrets, host};
-use crate::model::{Facts, fact};
 use crate::suite::{EngineSpec, Runtime};
 
 const ROCM_DEVICES: [&str; 2] = ["/dev/kfd", "/dev/dri"];
@@ -27,7 +27,7 @@ pub struct Image {
     pub runtime: Runtime,
     /// Containers start from this, so that a tag that moves cannot change a run midway.
     id: String,
-    pub facts: Facts,
+    pub digest: String,
 }
 
 /// A path of the host that a container sees under the same name.
@@ -35,6 +35,37 @@ pub struct Image {
 pub struct Mount {
     pub path: PathBuf,
     pub writable: bool,
+}
+
+impl Mount {
+    /// A local model's folder, and what its links lead to, as all files of a Hugging Face snapshot do.
+    pub fn of_model(model: &Path) -> Vec<Self> {
+        // The other parts of a split GGUF lie beside it.
+        let (folder, depth) = match model.parent() {
+            Some(folder) if model.is_file() => (folder, 1),
+            _ => (model, usize::MAX),
+        };
+        let is_part = |path: &Path| folder == model || path.extension() == model.extension();
+        let files = WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter().flatten();
+        let outside = files
+            .filter(|file| is_part(file.path()))
+            .filter_map(|file| target(file.path()))
+            .filter(|target| !target.starts_with(folder));
+        let paths = [folder.to_owned()].into_iter().chain(outside).filter(|path| path.exists());
+        paths.map(|path| Self { path, writable: false }).collect()
+    }
+}
+
+/// Where a link points. The runtime follows any further links as it mounts that.
+fn target(link: &Path) -> Option<PathBuf> {
+    let mut path = link.parent()?.to_owned();
+    for part in link.read_link().ok()?.components() {
+        match part {
+            Component::ParentDir => _ = path.pop(),
+            part => path.push(part),
+        }
+    }
+    Some(path)
 }
 
 /// The runtime that the suite names, or else the first that works.
@@ -62,12 +93,8 @@ impl Image {
         let image = &answer[0];
         let id = image["Id"].as_str()?;
         let published = image["RepoDigests"][0].as_str().and_then(|digest| digest.split_once('@'));
-        let digest = published.map_or(id, |(_, digest)| digest);
-        let facts = Facts::from([
-            (fact::IMAGE.into(), name.into()),
-            (fact::IMAGE_DIGEST.into(), digest.into()),
-        ]);
-        Some(Self { runtime, id: id.to_owned(), facts })
+        let digest = published.map_or(id, |(_, digest)| digest).to_owned();
+        Some(Self { runtime, id: id.to_owned(), digest })
     }
 
     /// Runs `words` in the foreground, so that output, signals and the exit code pass through.

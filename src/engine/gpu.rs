@@ -58,10 +58,9 @@ pub fn inventory() -> &'static Inventory {
 }
 
 impl Lease {
-    /// `visible` is the value of `HIP_VISIBLE_DEVICES` or its like.
-    pub async fn take(visible: Option<&str>) -> Result<Self> {
-        let chosen: Option<Vec<usize>> = visible
-            .and_then(|list| list.split(',').map(|index| index.trim().parse().ok()).collect());
+    /// `visible` has the values of `ROCR_VISIBLE_DEVICES` and its like, in the order they apply.
+    pub async fn take(visible: impl Iterator<Item = &String>) -> Result<Self> {
+        let chosen = chosen(visible);
         let start = Instant::now();
         loop {
             let mut gpus = usage();
@@ -73,7 +72,8 @@ impl Lease {
             if start.elapsed() > SETTLING {
                 bail!(
                     "the GPUs are already busy ({busy}), so nothing was measured; free them, choose \
-                     others with HIP_VISIBLE_DEVICES, or set `engine.shared_gpu: true`"
+                     others with HIP_VISIBLE_DEVICES (by HIP's numbers, as `amd-smi list -e` shows them), or \
+                     set `engine.shared_gpu: true`"
                 );
             }
             tokio::time::sleep(SETTLING / 10).await;
@@ -102,6 +102,25 @@ impl Usage {
         let active = self.active_pct.filter(|active| *active >= 50.0)?;
         Some(format!("GPU {} is {active:.0}% active", self.index))
     }
+}
+
+/// The tools' numbers for the visible GPUs. `None` where all are, or it cannot be told which.
+///
+/// The tools have an order of their own, while HIP counts in that of the driver's node ids.
+fn chosen<'a>(visible: impl Iterator<Item = &'a String>) -> Option<Vec<usize>> {
+    let mut lists = visible.peekable();
+    lists.peek()?;
+    let mut nodes = amd_smi("list", |index, gpu| Some((number(&gpu["node_id"]), index)));
+    if nodes.is_empty() {
+        nodes =
+            rocm_smi("--showproductname", |index, card| Some((number(&card["Node ID"]), index)));
+    }
+    let nodes: Option<Vec<_>> =
+        nodes.into_iter().map(|(node, index)| Some((node? as u64, index))).collect();
+    let all = nodes?.into_iter().sorted().map(|(_, index)| index).collect_vec();
+    lists.try_fold(all, |gpus, list| {
+        list.split(',').map(|at| gpus.get(at.trim().parse::<usize>().ok()?).copied()).collect()
+    })
 }
 
 fn usage() -> Vec<Usage> {

@@ -1,18 +1,16 @@
 //! A variant's engine and model, in place and ready to be started any number of times.
 
 use std::io::{Read, Seek};
-
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use itertools::Itertools;
 
 use super::arguments::{self, Placeholders};
 use super::container::Mount;
 use super::gpu::Lease;
 use super::launcher::{Job, Launcher};
 use super::process::Process;
-use super::{Server, Tracing, host, install, tracing};
+use super::{Server, Tracing, facts, host, install, tracing};
 use crate::load::Target;
 use crate::model::{Facts, fact};
 use crate::suite::{Backend, EngineKind, HubModel, Profiler, Variant, Word};
@@ -33,17 +31,15 @@ pub struct Engine {
 impl Engine {
     pub async fn install(variant: &Variant, out: &Path) -> Result<Self> {
         let launcher = Launcher::new(variant, out).await?;
-        let attached = launcher.spec.url.is_some();
-        ensure!(
-            !attached || variant.args.is_empty() && variant.env.is_empty(),
-            "the server at `engine.url` is already running, so it cannot be given arguments or variables"
-        );
         let gpus = arguments::gpus(variant, &launcher.spec);
-        let facts = describe(&launcher, variant, gpus);
+        let facts = facts::describe(&launcher, variant, gpus);
         let (name, model) = (variant.name.clone(), variant.model_path.clone());
         let mut engine = Self { launcher, name, model, gpus, mounts: Vec::new(), facts };
-        if engine.launcher.spec.kind == Some(EngineKind::LlamaCpp) && !attached {
+        if variant.engine.is_downloaded() {
             engine.install_llama().await?;
+        }
+        if variant.engine.kind == Some(EngineKind::LlamaCpp) && variant.engine.url.is_none() {
+            engine.install_gguf().await?;
         }
         if engine.launcher.image.is_some() {
             engine.share_model()?;
@@ -88,7 +84,7 @@ impl Engine {
         let mut printed = tempfile::tempfile()?;
         let job = self.job(program, [vec![path], args].concat(), tracing);
         let mut process = self.launch(Job { stdout: Some(printed.try_clone()?), ..job }).await?;
-        process.finish(self.launcher.start_timeout()).await?;
+        process.finish(self.launcher.start_timeout(), "`engine.start_timeout`").await?;
         if let Some(tracing) = tracing {
             tracing.collect(&process, &self.launcher).await?;
         }
@@ -107,9 +103,9 @@ impl Engine {
         tracing::profiler(&self.launcher.spec)
     }
 
-    /// Makes room for a profiled start. `None` where the engine has no profiler.
-    pub fn tracing(&self) -> Result<Option<Tracing>> {
-        self.profiler().map(|profiler| Tracing::new(profiler, &self.launcher)).transpose()
+    /// Makes room for a profiled start.
+    pub fn tracing(&self) -> Result<Tracing> {
+        Tracing::new(self.profiler().context("the engine has no profiler")?, &self.launcher)
     }
 
     fn program(&self) -> PathBuf {
@@ -120,17 +116,16 @@ impl Engine {
     }
 
     async fn install_llama(&mut self) -> Result<()> {
-        let spec = &self.launcher.spec;
-        if spec.release.is_some()
-            || spec.image.is_none() && spec.binary.is_none() && self.program() == *"llama-server"
-        {
-            let llama = install::llama(spec).await?;
-            self.launcher.spec.binary = Some(llama.server);
-            self.facts.insert(fact::ENGINE_VERSION.into(), llama.version);
-            if let Some(backend) = llama.needs {
-                self.expect_device(backend).await?;
-            }
+        let llama = install::llama(&self.launcher.spec).await?;
+        self.launcher.spec.binary = Some(llama.server);
+        self.facts.insert(fact::ENGINE_VERSION.into(), llama.version);
+        if let Some(backend) = llama.needs {
+            self.expect_device(backend).await?;
         }
+        Ok(())
+    }
+
+    async fn install_gguf(&mut self) -> Result<()> {
         if let Some(model) = self.model.as_deref().and_then(HubModel::parse) {
             let file =
                 install::model(&model, self.launcher.variable("HF_TOKEN").as_deref()).await?;
@@ -154,10 +149,7 @@ impl Engine {
         let Some(model) = self.model.as_deref().map(Path::new) else { return Ok(()) };
         let env = &mut self.launcher.spec.env;
         if model.is_absolute() {
-            // The other parts of a split GGUF lie beside it.
-            let folder =
-                if model.is_file() { model.parent() } else { Some(model).filter(|it| it.exists()) };
-            self.mounts.extend(folder.map(|path| Mount { path: path.into(), writable: false }));
+            self.mounts.extend(Mount::of_model(model));
         } else if !env.contains_key("HF_HOME") && !env.contains_key("HF_HUB_CACHE") {
             let path = host::hub_cache()?;
             env.insert("HF_HUB_CACHE".into(), Word(path.display().to_string()));
@@ -181,11 +173,15 @@ impl Engine {
     }
 
     async fn launch(&self, job: Job<'_>) -> Result<Process> {
-        let visible = ["ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"];
-        let visible = visible.into_iter().find_map(|name| self.launcher.variable(name));
+        let variable = |name| self.launcher.variable(name);
+        // HIP counts among those that ROCr leaves it.
+        let visible = [
+            variable("ROCR_VISIBLE_DEVICES"),
+            variable("HIP_VISIBLE_DEVICES").or(variable("CUDA_VISIBLE_DEVICES")),
+        ];
         let lease = match self.launcher.spec.shared_gpu {
             Some(true) => None,
-            _ => Some(Lease::take(visible.as_deref()).await?),
+            _ => Some(Lease::take(visible.iter().flatten()).await?),
         };
         let mut process = self.launcher.spawn(job)?;
         process.gpus = lease;
@@ -212,34 +208,4 @@ impl Engine {
             gpus: self.gpus,
         })
     }
-}
-
-fn describe(launcher: &Launcher, variant: &Variant, gpus: Option<u32>) -> Facts {
-    let Launcher { spec, secrets, image, .. } = launcher;
-    let mut facts = if spec.url.is_some() { Facts::new() } else { host::facts() };
-    if let Some(image) = image {
-        // The image has a ROCm of its own.
-        facts.remove(fact::ROCM);
-        facts.extend((*image.facts).clone());
-    }
-    let args = spec.args.iter().flat_map(|args| &args.0).map(|word| secrets.hide(word));
-    let own =
-        |name: &String| variant.env.contains_key(name) || variant.engine.env.contains_key(name);
-    let mut variables = spec
-        .env
-        .iter()
-        .filter(|(name, _)| own(name))
-        .map(|(name, value)| secrets.variable(name, &value.0));
-    let described = [
-        (fact::ARGUMENTS, secrets.hide(shell_words::join(args))),
-        (fact::VARIABLES, variables.join(" ")),
-        (fact::GPU_COUNT, gpus.map(|count| count.to_string()).unwrap_or_default()),
-    ];
-    facts.extend(
-        described
-            .into_iter()
-            .filter(|(_, value)| !value.is_empty())
-            .map(|(key, value)| (key.to_owned(), value)),
-    );
-    facts
 }

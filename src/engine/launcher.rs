@@ -29,7 +29,7 @@ pub struct Launcher {
     pub image: Option<Image>,
     pub secrets: Secrets,
     pub out: PathBuf,
-    /// The variant's name, fit for files.
+    /// The variant's label, fit for files.
     pub slug: String,
 }
 
@@ -58,7 +58,7 @@ impl Launcher {
         claim::end_leftovers();
         let spec = recipe::complete(variant);
         let secrets = Secrets::new(&spec);
-        let (out, slug) = (std::path::absolute(out)?, host::slug(&variant.name));
+        let (out, slug) = (std::path::absolute(out)?, host::slug(&variant.label));
         let mut launcher = Self { spec, image: None, secrets, out, slug };
         if let Some(name) = &launcher.spec.image {
             let runtime = container::runtime(&launcher.spec).await?;
@@ -74,9 +74,10 @@ impl Launcher {
         self.spec.start_timeout.expect("every recipe has a start timeout")
     }
 
-    /// A variable as the engine will see it.
+    /// A variable as the engine will see it. An empty one, as Actions makes of an unset secret, is none.
     pub fn variable(&self, name: &str) -> Option<String> {
-        self.spec.env.get(name).map(|value| value.0.clone()).or_else(|| std::env::var(name).ok())
+        let own = self.spec.env.get(name).map(|value| value.0.clone());
+        own.or_else(|| std::env::var(name).ok()).filter(|value| !value.is_empty())
     }
 
     pub fn spawn(&self, job: Job) -> Result<Process> {
@@ -128,7 +129,7 @@ impl Launcher {
         let mounts = vec![Mount { path: folder.into(), writable: true }];
         Ok(self
             .spawn(Job { mounts, ..Job::new("chown", words) })?
-            .finish(self.start_timeout())
+            .finish(self.start_timeout(), "`engine.start_timeout`")
             .await?)
     }
 
@@ -139,7 +140,7 @@ impl Launcher {
         // Nothing here is the engine's, and the claim of a runtime leaves its helpers alone.
         let (claim, capture) = (Claim::new(Some(runtime))?, self.capture("pull", &command)?);
         Process::spawn(&format!("`{runtime} pull {name}`"), command, claim, capture)?
-            .finish(PULL_TIMEOUT)
+            .finish(PULL_TIMEOUT, "the limit for a pull")
             .await?;
         Image::find(runtime, name).await.with_context(|| format!("{runtime} has no image `{name}`"))
     }

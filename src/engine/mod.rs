@@ -6,6 +6,7 @@ mod arguments;
 mod build;
 mod claim;
 mod container;
+mod facts;
 mod gpu;
 mod host;
 mod install;
@@ -20,6 +21,7 @@ mod server;
 mod tracing;
 
 pub use build::build;
+pub use facts::settings;
 pub use host::{cache, slug, testbed};
 pub use installed::Engine;
 pub use secrets::Secrets;

@@ -84,8 +84,8 @@ impl Process {
         }
     }
 
-    /// Waits for a command that should end by itself, and end well.
-    pub async fn finish(&mut self, limit: Duration) -> Result<(), Failure> {
+    /// Waits for a command that should end by itself, and end well. `source` says where the limit is from.
+    pub async fn finish(&mut self, limit: Duration, source: &str) -> Result<(), Failure> {
         let ended = tokio::select! {
             biased;
             () = self.log.until_fault() => false,
@@ -99,9 +99,7 @@ impl Process {
             return Ok(());
         }
         let limit = format_duration(limit);
-        Err(self
-            .explain(format!("{} did not end within {limit} (`engine.start_timeout`)", self.what))
-            .await)
+        Err(self.explain(format!("{} did not end within {limit} ({source})", self.what)).await)
     }
 
     /// Asks the processes to end, and kills those that are left after `grace`.

@@ -19,8 +19,11 @@ pub fn complete(variant: &Variant) -> EngineSpec {
         ..EngineSpec::default()
     };
     let mut spec = own.over(&variant.engine).over(&of(variant.engine.kind));
-    if spec.checkout.is_some() && variant.engine.command.is_none() {
-        spec = spec.over(&parse(in_checkout(spec.kind)));
+    if spec.checkout.is_some() {
+        spec = spec.over(&parse(in_checkout(&spec)));
+    }
+    if spec.image.is_some() {
+        spec = spec.over(&parse(in_image(&variant.engine)));
     }
     spec.size_for(&variant.points);
     spec
@@ -38,14 +41,24 @@ fn of(kind: Option<EngineKind>) -> EngineSpec {
 }
 
 /// What makes a recipe's command run the checkout's code, and not an installed copy.
-fn in_checkout(kind: Option<EngineKind>) -> &'static str {
-    match kind {
-        Some(EngineKind::LlamaCpp) => "binary: build/bin/llama-server",
+fn in_checkout(spec: &EngineSpec) -> &'static str {
+    let is_from_path = spec.command.as_ref().is_some_and(|words| words.0[0] == "llama-server");
+    match spec.kind {
+        Some(EngineKind::LlamaCpp) if is_from_path => "binary: build/bin/llama-server",
         Some(EngineKind::Vllm) => "env: {PYTHONPATH: .}",
         Some(EngineKind::Sglang) => "env: {PYTHONPATH: python}",
-        // `python -m` looks in its working folder first. Its caches there would belong to root.
-        Some(EngineKind::Atom) => "env: {PYTHONDONTWRITEBYTECODE: 1}",
-        Some(EngineKind::Custom) | None => "{}",
+        // ATOM's `python -m` looks in its working folder first.
+        _ => "{}",
+    }
+}
+
+fn in_image(own: &EngineSpec) -> &'static str {
+    match own.kind {
+        // Python's caches in the checkout would belong to root.
+        _ if own.checkout.is_some() => "env: {PYTHONDONTWRITEBYTECODE: 1}",
+        // Upstream's images have it off PATH.
+        Some(EngineKind::LlamaCpp) if own.command.is_none() => "binary: /app/llama-server",
+        _ => "{}",
     }
 }
 

@@ -24,12 +24,10 @@ const SHAPES: [&str; 4] = [
 /// Whether a variable or flag holds a secret. `MAX_TOKENS` and `TOKENIZERS_PARALLELISM` do not.
 fn is_secret(name: &str) -> bool {
     static NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(
-            "(?i-u)(token|(api|[-_])key|[-_](pat|auth|pass|hft))$|secret|passw(or)?d|credential",
-        )
-        .expect("the pattern is valid")
+        Regex::new("(?i-u)(token|key|auth|pass|[-_](pat|hft))$|secret|passw(or)?d|credential")
+            .expect("the pattern is valid")
     });
-    NAME.is_match(name.as_bytes())
+    NAME.is_match(name.as_bytes()) && !name.to_lowercase().ends_with("bypass")
 }
 
 /// Whether a variable would let an engine act on GitHub, or on the job that runs it.
@@ -47,6 +45,16 @@ pub fn inherited() -> impl Iterator<Item = (String, String)> {
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
 }
 
+/// Each `--flag value`, and each `NAME=value` also where it is a value itself, as of `--env=`.
+fn named_values(words: &[String]) -> impl Iterator<Item = (String, String)> {
+    let assigned = words.iter().flat_map(|word| {
+        let outer = word.split_once('=');
+        [outer, outer.and_then(|(_, value)| value.split_once('='))].into_iter().flatten()
+    });
+    let all = arguments::flags(words).chain(assigned);
+    all.map(|(name, value)| (name.to_owned(), value.trim_end_matches(';').to_owned()))
+}
+
 /// Hides the secrets of the environment and of one engine's settings.
 #[derive(Clone)]
 pub struct Secrets(Regex);
@@ -57,10 +65,16 @@ impl Secrets {
     }
 
     pub(super) fn new(spec: &EngineSpec) -> Self {
-        let words = arguments::command_line(spec);
-        let flags = arguments::flags(&words).map(|(flag, value)| (flag.into(), value.into()));
-        let variables = spec.env.iter().map(|(name, value)| (name.clone(), value.0.clone()));
-        let named = inherited().chain(variables).chain(flags);
+        let profile = spec.profile.clone().unwrap_or_default();
+        let lists = [&spec.command, &spec.args, &spec.container_args, &spec.build];
+        let lists = lists.into_iter().flatten().chain([&profile.wrapper, &profile.args]);
+        let words = lists.flat_map(|words| words.0.clone()).collect_vec();
+        // A word may be a whole script, as after `sh -c`.
+        let scripts = words.iter().flat_map(|word| shell_words::split(word)).collect_vec();
+        let settings = scripts.iter().chain([&words]).flat_map(|words| named_values(words));
+        let variables = spec.env.iter().chain(&profile.env);
+        let variables = variables.map(|(name, value)| (name.clone(), value.0.clone()));
+        let named = inherited().chain(variables).chain(settings);
         let values = named
             .filter(|(name, _)| is_secret(name) || spec.api_key_env.as_ref() == Some(name))
             .flat_map(|(_, value)| value.lines().map(|line| line.trim().to_owned()).collect_vec())
@@ -90,8 +104,12 @@ mod tests {
 
     #[test]
     fn secrets_are_hidden_and_settings_are_not() {
-        let yaml =
-            "{args: --auth-token sesame-open, env: {MY_KEY: a.b+c-long, MAX_TOKENS: 163840}}";
+        let yaml = "
+            args: --auth-token sesame-open
+            env: {MY_KEY: a.b+c-long, MAX_TOKENS: 163840, SSHPASS: sesame-1, L2_BYPASS: always}
+            container_args: [-e, MY_TOKEN=sesame-2, --env=PROXYAUTH=sesame-3]
+            build: [sh, -c, 'export PIP_KEY=sesame-4; make --deploy-key sesame-5']
+            profile: {wrapper: tracer --token sesame-6, env: {UPLOAD_PAT: sesame-7}}";
         let secrets = Secrets::new(&yaml_serde::from_str(yaml).unwrap());
         for (text, shown) in [
             ("got sesame-open and a.b+c-long", "got *** and ***"),
@@ -100,6 +118,9 @@ mod tests {
             ("GET http://me:pw@localhost/x", "GET http://***@localhost/x"),
         ] {
             assert_eq!(secrets.hide(text), shown);
+        }
+        for number in 1..=7 {
+            assert_eq!(secrets.hide(format!("always sesame-{number}")), "always ***");
         }
         assert_eq!(secrets.hide(format!("hf_{}", "a".repeat(34))), "***");
     }

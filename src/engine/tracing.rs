@@ -55,10 +55,10 @@ pub fn profiler(spec: &EngineSpec) -> Option<Profiler> {
 /// llama.cpp's profiler depends on its backend, and on a CPU there is none.
 fn llama_profiler(spec: &EngineSpec) -> Option<Profiler> {
     let backend = spec.backend.or(host::has_rocm().then_some(Backend::Rocm));
+    // What an image holds shows only by trying.
+    let has_rocprof = spec.image.is_some() || host::find_program("rocprofv3").is_some();
     let recipe = match (spec.kind?, backend.or(host::has_graphics().then_some(Backend::Vulkan))?) {
-        (EngineKind::LlamaCpp, Backend::Rocm) if host::find_program("rocprofv3").is_some() => {
-            recipe::ROCPROFV3
-        }
+        (EngineKind::LlamaCpp, Backend::Rocm) if has_rocprof => recipe::ROCPROFV3,
         (EngineKind::LlamaCpp, Backend::Vulkan) => recipe::VULKAN,
         _ => return None,
     };

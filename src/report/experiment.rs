@@ -24,7 +24,8 @@ pub fn ab(result: &AbResult, artifacts: Option<&str>) -> Document {
         Answer::Same => (Verdict::Ok, "Same", " is as fast as "),
         Answer::CannotTell => (Verdict::Suspect, "Cannot tell", " against "),
     };
-    let sides = side("head", &result.head).text(link).then(side("base", &result.base));
+    let AbResult { base, head, .. } = result;
+    let sides = side("head", head, base).text(link).then(side("base", base, head));
     let scope = match result.run.count(verdict) {
         all if all == configs.len() || result.answer == Answer::CannotTell => {
             count(configs.len(), "config")
@@ -58,6 +59,10 @@ pub fn bisect(result: &BisectResult) -> Document {
     document.paragraph(conclusion(result));
     if result.culprit.is_none() && result.ending != Ending::Gradual {
         document.list(result.suspects.iter().take(SUSPECTS_NAMED).map(titled));
+    }
+    if let Some(image) = &result.check.head.in_image {
+        let line = Line::from("Every revision ran in ").code(image);
+        document.paragraph(line.text(", so a loss that came with an image would not show."));
     }
     if let Some(search) = &result.search {
         let starts = search.probes.iter().map(|probe| probe.values.len()).sum();
@@ -102,9 +107,7 @@ fn conclusion(result: &BisectResult) -> Line {
         }
         (ending, []) => {
             let finding = match result.check.answer {
-                _ if result.check.run.count(Verdict::Failed) > 0 => {
-                    " could not be measured against "
-                }
+                _ if ending == Ending::NotMeasured => " could not be measured against ",
                 _ if ending == Ending::OutOfBudget => {
                     " had not been shown, when the budget ended, to be worse than "
                 }
@@ -118,11 +121,14 @@ fn conclusion(result: &BisectResult) -> Line {
     }
 }
 
-fn side(role: &str, side: &Side) -> Line {
-    let line = match &side.revision {
+fn side(role: &str, side: &Side, other: &Side) -> Line {
+    let mut line = match &side.revision {
         Revision::Suite => Line::from(role),
         revision => Line::from(format!("{role} ")).code(revision),
     };
+    if let Some(image) = side.in_image.as_ref().filter(|_| side.in_image != other.in_image) {
+        line = line.text(" in ").code(image);
+    }
     match side.settings.is_empty() {
         true => line,
         false => line.text(" with ").code(side.settings.join(" ")),

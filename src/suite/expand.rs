@@ -1,6 +1,6 @@
 //! From a suite as written to a checked plan.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -33,7 +33,8 @@ impl Suite {
             Ok(())
         })?;
 
-        let mut tree = Tree { folder, machines, variants: Vec::new(), configs: HashSet::new() };
+        let (variants, configs, labels) = Default::default();
+        let mut tree = Tree { folder, machines, variants, configs, labels };
         for (index, model) in self.models.iter().enumerate() {
             tree.model(model, &self.defaults(), &top.key("models").index(index))?;
         }
@@ -57,6 +58,8 @@ struct Tree<'a> {
     machines: Machines,
     variants: Vec<Variant>,
     configs: HashSet<Config>,
+    /// With how often each has been asked for.
+    labels: HashMap<String, usize>,
 }
 
 impl Tree<'_> {
@@ -93,9 +96,7 @@ impl Tree<'_> {
             "`min_effect_pct` is {min_effect}; it must be from 0 to under 100"
         );
         ensure!(merged.gpus != Some(0), "`gpus` must be at least 1");
-        let kind = engine
-            .kind
-            .context("the engine needs a `kind`: atom, llama.cpp, vllm, sglang or custom")?;
+        let kind = engine.resolve(self.folder)?;
         let sweeps = merged
             .sweep
             .with_context(|| format!("`{name}` has no `sweep`, and neither has the suite"))?;
@@ -121,7 +122,6 @@ impl Tree<'_> {
             "`min_concurrency` and `max_concurrency` leave `{name}` with no config; widen them"
         );
 
-        engine.resolve(self.folder)?;
         engine.size_for(&points);
         let needs_model =
             sweeps.0.iter().any(|sweep| sweep.shapes.is_some() || sweep.llama_bench.is_some());
@@ -136,8 +136,9 @@ impl Tree<'_> {
             resolved => resolved?,
         };
         let words = |words: Option<Words>| words.unwrap_or_default().0;
-        self.variants.push(Variant {
+        let variant = Variant {
             model_path,
+            label: self.label(&name),
             name,
             engine,
             args: words(merged.args),
@@ -147,8 +148,17 @@ impl Tree<'_> {
             assignees: words(merged.assignees),
             policy,
             points,
-        });
+        };
+        variant.check_settings()?;
+        self.variants.push(variant);
         Ok(())
+    }
+
+    fn label(&mut self, name: &str) -> String {
+        match *self.labels.entry(name.to_owned()).and_modify(|count| *count += 1).or_insert(1) {
+            1 => name.to_owned(),
+            count => self.label(&format!("{name} ({count})")),
+        }
     }
 }
 

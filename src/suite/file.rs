@@ -78,6 +78,16 @@ pub struct Gates {
 }
 
 impl Suite {
+    /// Replaces the image of every model and variant.
+    pub fn set_image(&mut self, image: &str) {
+        let models = self.models.iter_mut().flat_map(|Model { engine, variants, .. }| {
+            variants.iter_mut().map(|variant| &mut variant.engine).chain([engine])
+        });
+        for engine in models.flatten().chain([&mut self.engine]) {
+            engine.image = Some(image.to_owned());
+        }
+    }
+
     /// The suite's own keys, as the level above its models.
     pub(super) fn defaults(&self) -> Model {
         Model {

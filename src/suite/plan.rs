@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use anyhow::{Result, ensure};
+
 use super::{EngineSpec, Tool};
 use crate::model::{Config, ConfigResult, Facts, Gate, Outcome, Policy, Serving, Setup};
 
@@ -28,6 +30,8 @@ pub struct Plan {
 pub struct Variant {
     /// The model with its variant: `DeepSeek-R1-0528 MTP3`.
     pub name: String,
+    /// Unique in the suite: the name, with a number where an earlier variant has it too.
+    pub label: String,
     /// The suite's engine with this model's and variant's overrides. Paths are absolute.
     pub engine: EngineSpec,
     /// An absolute path, or a name on Hugging Face.
@@ -60,6 +64,19 @@ pub enum Workload {
 }
 
 impl Plan {
+    /// For measuring the engines as they stand, where no commit brings a checkout of its own.
+    pub fn check_builds(&self) -> Result<()> {
+        for Variant { engine, .. } in &self.variants {
+            ensure!(
+                engine.build.is_none() || engine.release.is_some() || !engine.is_downloaded(),
+                "{}: `engine.build` has no source to build, and the bundled llama.cpp would be \
+                 measured in its place; name the source with `engine.checkout`",
+                self.file
+            );
+        }
+        Ok(())
+    }
+
     pub fn points(&self) -> impl Iterator<Item = &Point> {
         self.variants.iter().flat_map(|variant| &variant.points)
     }
@@ -91,6 +108,14 @@ impl Plan {
 }
 
 impl Variant {
+    pub fn check_settings(&self) -> Result<()> {
+        ensure!(
+            self.engine.url.is_none() || self.args.is_empty() && self.env.is_empty(),
+            "the server at `engine.url` is already running, so it cannot be given arguments or variables"
+        );
+        Ok(())
+    }
+
     /// For a job's `runs-on`.
     pub fn labels(&self) -> Vec<String> {
         if self.runner.is_empty() { vec!["self-hosted".to_owned()] } else { self.runner.clone() }

@@ -135,8 +135,8 @@ impl Shard {
         let first = variants[0];
         Self {
             name: match variants.len() - 1 {
-                0 => first.name.clone(),
-                others => format!("{} and {others} more", first.name),
+                0 => first.label.clone(),
+                others => format!("{} and {others} more", first.label),
             },
             runner: first.labels(),
             configs: variants

@@ -60,10 +60,16 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
 
 /// Without the keys that hold nothing.
 pub fn write(value: &impl Serialize) -> Result<String> {
+    /// What these hold replaces what would be inherited, even if it is empty.
+    const VERBATIM: [&str; 4] = ["devices", "request", "runner", "assignees"];
+
     fn prune(value: &mut Value) {
         match value {
             Value::Sequence(items) => items.iter_mut().for_each(prune),
-            Value::Mapping(entries) => entries.retain(|_, value| {
+            Value::Mapping(entries) => entries.retain(|key, value| {
+                if VERBATIM.iter().any(|name| key == name) {
+                    return !value.is_null();
+                }
                 prune(value);
                 !(value.is_null()
                     || value.as_sequence().is_some_and(Vec::is_empty)

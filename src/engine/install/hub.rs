@@ -8,10 +8,10 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
 use super::{cache, download};
 use crate::engine::host;
+use crate::model::digest;
 use crate::suite::{HubFile, HubModel};
 
 #[derive(Deserialize)]
@@ -34,9 +34,7 @@ pub fn url(path: &str) -> String {
 /// Once fetched, a model stays as it is, so that it cannot change under a baseline.
 pub async fn install(model: &HubModel<'_>, token: Option<&str>) -> Result<PathBuf> {
     let HubModel { repository, revision, .. } = model;
-    let [a, b, c, d, ..]: [u8; 32] = Sha256::digest(model.to_string()).into();
-    let name =
-        format!("{}-{:08x}", host::slug(&model.to_string()), u32::from_be_bytes([a, b, c, d]));
+    let name = format!("{}-{}", host::slug(&model.to_string()), digest(model.to_string(), 4));
     let folder = cache::once("models", &name, async |site| {
         let trouble = || format!("cannot look up {repository} on Hugging Face");
         let listing = url(&format!("api/models/{repository}/tree/{revision}?recursive=true"));

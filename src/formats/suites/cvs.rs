@@ -141,22 +141,23 @@ pub fn config(json: &str, file: &Path) -> Result<Suite> {
     let tp: u32 = params.take("tensor_parallelism", "8")?;
     let max_length: u32 = params.take("max_model_length", "8192")?;
     let driver: String = params.take("driver", "vllm")?;
+    let (kind, args) = config.roles.server.arguments(&driver, tp, max_length)?;
+    let (stretch, range_ratio) = lengths(kind, params.take("random_range_ratio", "0.8")?)?;
     let settings = Sweep {
-        range_ratio: Some(params.take("random_range_ratio", "0.8")?),
+        range_ratio: Some(range_ratio),
         num_prompts: Some(params.take("num_prompts", "1000")?),
         chat_template: super::chat_template(&params.take::<String>("bench_extra_args", "")?)?,
         ..Sweep::default()
     };
     params.refuse_the_rest()?;
 
-    let cells = config.sweep.cells(tp)?;
+    let cells = config.sweep.cells(tp, stretch)?;
     let sweeps = cells.iter().map(|cell| (cell.shape, cell.concurrency)).into_group_map();
     let sweeps = cells.iter().map(|cell| cell.shape).unique().map(|shape| Sweep {
         shapes: Some(vec![shape]),
         concurrency: sweeps.get(&shape).cloned(),
         ..settings.clone()
     });
-    let (kind, args) = config.roles.server.arguments(&driver, tp, max_length)?;
     let enforce = config.enforce_thresholds.unwrap_or(true);
     let path = config.filled(&config.model.id)?;
     let model = Model {
@@ -176,6 +177,19 @@ pub fn config(json: &str, file: &Path) -> Result<Suite> {
         models: vec![model],
         ..Suite::default()
     })
+}
+
+/// The longest length as a multiple of the nominal one, and the shortest as a share of the longest.
+/// cvs hands `ratio` to the driver's own client, and vLLM's draws from 1 - ratio to 1 + ratio.
+fn lengths(kind: EngineKind, ratio: f64) -> Result<(f64, f64)> {
+    if kind != EngineKind::Vllm {
+        return Ok((1.0, ratio));
+    }
+    ensure!(
+        (0.0..1.0).contains(&ratio),
+        "`random_range_ratio` is {ratio}; for vLLM it must be from 0 to under 1"
+    );
+    Ok((1.0 + ratio, (1e4 * (1.0 - ratio) / (1.0 + ratio)).round() / 1e4))
 }
 
 impl CvsConfig {
@@ -199,7 +213,8 @@ impl CvsConfig {
             own.iter().copied().chain(cache.as_deref().map(|folder| ("HF_HUB_CACHE", folder)));
         Ok(EngineSpec {
             kind: Some(kind),
-            image: Some(self.filled(&self.container.image)?),
+            // --image may yet replace a placeholder here.
+            image: Some(self.container.image.clone()),
             privileged: args.privileged,
             shm_size: args.shm_size.clone(),
             volumes: args.volumes.iter().map(|volume| self.filled(volume)).try_collect()?,
@@ -265,7 +280,8 @@ impl Server {
                 [flag("tp", tp.to_string()), self.sglang_args.clone()].concat(),
             ),
             "vllm" | "vllm_atom" => {
-                let own = self.serve_args.iter().flat_map(|(name, value)| match value {
+                let settings = self.vllm_settings();
+                let own = settings.iter().flat_map(|(name, value)| match value {
                     Value::Bool(true) => vec![format!("--{name}")],
                     Value::Bool(false) => Vec::new(),
                     Value::Array(values) => {
@@ -282,18 +298,36 @@ impl Server {
             _ => bail!("the driver `{driver}` is unknown; use atom, vllm, vllm_atom or sglang"),
         })
     }
+
+    /// `serve_args`, with what cvs adds where they are silent.
+    fn vllm_settings(&self) -> Map<String, Value> {
+        let share = ["CVS_GPU_MEMORY_UTIL", "VLLM_GPU_MEMORY_UTIL"];
+        let share = share.into_iter().find_map(|name| self.env.get(name));
+        let usual = [
+            ("block-size", Value::from(64)),
+            ("no-enable-prefix-caching", true.into()),
+            ("enforce-eager", true.into()),
+        ];
+        let usual = usual
+            .into_iter()
+            .chain(share.map(|it| ("gpu-memory-utilization", it.0.clone().into())));
+        usual.map(|(name, value)| (name.to_owned(), value)).chain(self.serve_args.clone()).collect()
+    }
 }
 
 impl CvsSweep {
-    fn cells(&self, tp: u32) -> Result<Vec<Cell>> {
+    fn cells(&self, tp: u32, stretch: f64) -> Result<Vec<Cell>> {
+        let longest = |nominal: u32| (f64::from(nominal) * stretch).ceil() as u32;
         let cell = |run: &CvsRun| {
             let found =
                 self.sequence_combinations.iter().find(|combination| combination.name == run.combo);
             let Combination { isl, osl, .. } = found.with_context(|| {
                 format!("`{}` is not among the `sequence_combinations`", run.combo)
             })?;
+            let (isl, osl) = (parse(isl, "isl")?, parse(osl, "osl")?);
             Ok(Cell {
-                shape: Shape { isl: parse(isl, "isl")?, osl: parse(osl, "osl")? },
+                nominal: Shape { isl, osl },
+                shape: Shape { isl: longest(isl), osl: longest(osl) },
                 tp,
                 concurrency: run.concurrency,
             })

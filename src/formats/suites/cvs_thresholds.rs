@@ -29,6 +29,9 @@ const ENFORCED: [Metric; 10] = [
 const UNLIMITED: [f64; 2] = [1e6, 1e9];
 
 pub struct Cell {
+    /// As cvs names it.
+    pub nominal: Shape,
+    /// Of the config that measures it.
     pub shape: Shape,
     pub tp: u32,
     pub concurrency: u32,
@@ -71,13 +74,13 @@ fn translate(json: &str, cells: &[Cell], enforce: bool) -> Result<Vec<Gates>> {
     let mut by_cell: BTreeMap<String, Value> = serde_json::from_str(json)?;
     by_cell.retain(|key, _| !key.starts_with('_') && key != "accuracy");
     let mut gates = Vec::new();
-    for &Cell { shape: Shape { isl, osl }, tp, concurrency } in cells {
+    for &Cell { nominal: Shape { isl, osl }, shape, tp, concurrency } in cells {
         let key = format!("ISL={isl},OSL={osl},TP={tp},CONC={concurrency}");
         let Some(thresholds) = by_cell.remove(&key) else {
             ensure!(!enforce, "thresholds are enforced, and `{key}` has none");
             continue;
         };
-        let only = format!("shape={isl}/{osl},concurrency={concurrency}");
+        let only = format!("shape={}/{},concurrency={concurrency}", shape.isl, shape.osl);
         gates.extend(cell_gates(thresholds, &only, enforce).with_context(|| format!("`{key}`"))?);
     }
     let unused = by_cell.keys().join("`, `");

@@ -70,7 +70,7 @@ pub(super) async fn alternate<'a>(
         }
         (lab.tell)(Event::Round(round));
         let began = lab.measuring_time();
-        for group in open.chunk_by_mut(|a, b| a.variant.name == b.variant.name) {
+        for group in open.chunk_by_mut(|a, b| a.variant.label == b.variant.label) {
             let (variant, points) =
                 (group[0].variant, group.iter().map(|it| it.point).collect_vec());
             let base = lab.measure(&arms[0], variant, &points).await?;

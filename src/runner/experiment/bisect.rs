@@ -37,9 +37,14 @@ pub async fn bisect(lab: &mut Lab<'_>, range: &[Revision], info: RunInfo) -> Res
 
     let ends = [&range[0], &range[range.len() - 1]].map(Arm::of);
     let trials = ab::alternate(lab, &ends, MOST_ROUNDS).await?;
+    let ending = match trials.iter().any(|trial| trial.decided.judged.failure.is_some()) {
+        _ if lab.out_of_time => Ending::OutOfBudget,
+        true => Ending::NotMeasured,
+        false => Ending::NotReproduced,
+    };
     let mut result = BisectResult {
         culprit: None,
-        ending: if lab.out_of_time { Ending::OutOfBudget } else { Ending::NotReproduced },
+        ending,
         suspects: Vec::new(),
         confidence: 0.0,
         check: ab::result(lab, &ends, &trials, info),

@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::git::Repository;
 use crate::engine;
-use crate::runner::subject::Subject;
+use crate::runner::subject::{Subject, build_inputs};
 use crate::store::digest;
 use crate::suite::Variant;
 
@@ -35,10 +35,10 @@ impl Build {
         mut building: impl FnMut(),
     ) -> Result<Self> {
         let cache = engine::cache("builds")?;
-        let tree = cache.join(format!("{commit:.12}-{}", recipe(repository, variant)));
+        let inputs = (build_inputs(&variant.engine), repository.folder_in(Path::new("")));
+        let tree = cache.join(format!("{commit:.12}-{}", digest(&format!("{inputs:?}"))));
         let (checkout, built) = (repository.folder_in(&tree), tree.with_extension("built"));
-        // All variants share the build, so it gets the engine's variables alone.
-        let mut variant = Variant { env: Default::default(), ..variant.clone() };
+        let mut variant = variant.clone();
         variant.engine.checkout = Some(checkout.clone());
         let lock = File::create(tree.with_extension("lock"))?;
         let is_built = || built.exists() && tree.exists();
@@ -58,16 +58,6 @@ impl Build {
         }
         Ok(Self { checkout, _lock: lock })
     }
-}
-
-/// A name for all that a build depends on, apart from its commit.
-fn recipe(repository: &Repository, variant: &Variant) -> String {
-    let spec = &variant.engine;
-    let mut words = spec.build.iter().flat_map(|words| &words.0);
-    let per_model = words.any(|word| word.contains("{model}") || word.contains("{name}"));
-    let model = per_model.then_some((&variant.name, &variant.model_path));
-    let folder = repository.folder_in(Path::new(""));
-    digest(&format!("{:?}", (&spec.build, &spec.image, &spec.env, folder, model)))
 }
 
 fn taken(attempt: Result<(), TryLockError>) -> Result<bool> {

@@ -1,10 +1,9 @@
 //! Reads the user's repository, and never writes to it.
 
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use tokio::process::Command;
 
 use crate::stats::experiment::Revision;
 
@@ -25,11 +24,7 @@ impl Repository {
             format!("`{}` is no git repository; name the engine's with --source", folder.display())
         })?;
         let (git_dir, prefix) = places.split_once('\n').unwrap_or((&places, ""));
-        Ok(Self {
-            folder: std::path::absolute(folder)?,
-            prefix: prefix.into(),
-            git_dir: git_dir.into(),
-        })
+        Ok(Self { folder: folder.canonicalize()?, prefix: prefix.into(), git_dir: git_dir.into() })
     }
 
     pub async fn commit(&self, name: &str) -> Result<Revision> {
@@ -89,13 +84,20 @@ impl Repository {
     }
 }
 
-async fn git(folder: &Path, args: &[&str]) -> Result<String> {
+/// git, on the repository that holds `folder`.
+pub fn git_command(folder: &Path) -> Command {
     let mut command = Command::new("git");
     command.args(["--no-optional-locks", "-c", "core.hooksPath=/dev/null", "-C"]).arg(folder);
-    command.args(args).env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null()).kill_on_drop(true);
+    command.env("GIT_TERMINAL_PROMPT", "0").stdin(Stdio::null());
     for name in REDIRECTS {
         command.env_remove(name);
     }
+    command
+}
+
+async fn git(folder: &Path, args: &[&str]) -> Result<String> {
+    let mut command = tokio::process::Command::from(git_command(folder));
+    command.args(args).kill_on_drop(true);
     let output = command.output().await.context("cannot run git")?;
     ensure!(output.status.success(), "git: {}", String::from_utf8_lossy(&output.stderr).trim());
     Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())

@@ -5,22 +5,25 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use super::Revisions;
 use super::builds::Build;
 use super::notebook::Notebook;
 use crate::engine::{self, Secrets};
 use crate::model::{Config, Failure, Measurement, Profile};
-use crate::runner::subject::{Session, Subject, failure};
+use crate::runner::subject::{Checkouts, Session, Subject, failure};
 use crate::stats::experiment::{Revision, Side};
 use crate::suite::{Plan, Point, Variant};
 
 /// One of the things that an experiment sets against each other.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Arm {
     /// Unique, and the name of its folder for logs and traces.
     pub name: String,
     pub revision: Revision,
+    /// In place of the suite's.
+    pub image: Option<String>,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
 }
@@ -50,9 +53,10 @@ pub struct Lab<'a> {
     /// Whether the budget cut anything short.
     pub(super) out_of_time: bool,
     revisions: Revisions,
+    checkouts: Checkouts,
     began: Instant,
     budget: Duration,
-    /// By the names of arm and variant.
+    /// By the arm's name and the variant's label.
     subjects: HashMap<(String, String), Prepared>,
     /// The time spent on builds and downloads, which the next round will not need again.
     preparing: Duration,
@@ -61,26 +65,38 @@ pub struct Lab<'a> {
 impl Arm {
     pub fn of(revision: &Revision) -> Self {
         let name = engine::slug(&format!("{:.12}", revision.id()));
-        Self { name, revision: revision.clone(), args: Vec::new(), env: BTreeMap::new() }
+        Self { name, revision: revision.clone(), ..Self::default() }
     }
 
     pub(super) fn side(&self, plan: &Plan) -> Side {
         let secrets = Secrets::of(&self.apply(&plan.variants[0]));
         let variables = self.env.iter().map(|(name, value)| secrets.variable(name, value));
         let args = (!self.args.is_empty()).then(|| secrets.hide(self.args.join(" ")));
-        Side { revision: self.revision.clone(), settings: variables.chain(args).collect() }
+        let images = plan.variants.iter().map(|variant| self.apply(variant).engine.image);
+        let image = images.dedup().exactly_one().ok().flatten();
+        let in_image = image.filter(|image| image != self.revision.id());
+        Side {
+            revision: self.revision.clone(),
+            in_image,
+            settings: variables.chain(args).collect(),
+        }
     }
 
+    /// A revision says alone which engine to measure. A commit's checkout is added once it is built.
     fn apply(&self, variant: &Variant) -> Variant {
         let mut variant = variant.clone();
         variant.args.extend_from_slice(&self.args);
         variant.env.extend(self.env.clone());
         let engine = &mut variant.engine;
+        if let Some(image) = &self.image {
+            (engine.image, engine.release) = (Some(image.clone()), None);
+        }
+        if self.revision != Revision::Suite {
+            (engine.checkout, engine.release) = (None, None);
+        }
         match &self.revision {
             Revision::Suite | Revision::Commit { .. } => {}
-            Revision::Image { image } => {
-                (engine.image, engine.release) = (Some(image.clone()), None)
-            }
+            Revision::Image { image } => engine.image = Some(image.clone()),
             Revision::Release { release } => {
                 engine.release = Some(release.clone());
                 (engine.image, engine.binary, engine.command) = (None, None, None);
@@ -105,6 +121,7 @@ impl<'a> Lab<'a> {
             notebook: None,
             out_of_time: false,
             revisions,
+            checkouts: Checkouts::default(),
             began: Instant::now(),
             budget,
             subjects: HashMap::new(),
@@ -176,7 +193,7 @@ impl<'a> Lab<'a> {
         let subject = self.subject(arm, variant).await.ok().filter(|it| it.can_profile())?;
         tell(Event::Profiling(arm, &point.config));
         let taken = subject.profile(point).await;
-        let profile = taken.inspect_err(|failure| tell(Event::NoProfile(failure))).ok()??;
+        let profile = taken.inspect_err(|failure| tell(Event::NoProfile(failure))).ok()?;
         let traces = profile.traces.iter().map(|path| format!("{}/{path}", arm.name)).collect();
         Some(Profile { traces, ..profile })
     }
@@ -186,13 +203,15 @@ impl<'a> Lab<'a> {
     }
 
     async fn subject(&mut self, arm: &Arm, variant: &Variant) -> Result<&Subject, Failure> {
-        let key = (arm.name.clone(), variant.name.clone());
-        if !self.subjects.contains_key(&key) {
-            let began = Instant::now();
-            let prepared = self.prepare(arm, arm.apply(variant), self.out.join(&arm.name)).await;
-            self.preparing += began.elapsed();
+        let key = (arm.name.clone(), variant.label.clone());
+        let (variant, out, began) = (arm.apply(variant), self.out.join(&arm.name), Instant::now());
+        let built = self.checkouts.build(&variant, &out).await;
+        if built.is_ok() && !self.subjects.contains_key(&key) {
+            let prepared = self.prepare(arm, variant, out).await;
             self.subjects.insert(key.clone(), prepared);
         }
+        self.preparing += began.elapsed();
+        built?;
         self.subjects[&key].as_ref().map(|(subject, _)| subject).map_err(Failure::clone)
     }
 

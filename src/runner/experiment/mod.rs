@@ -10,5 +10,6 @@ mod revisions;
 
 pub use ab::ab;
 pub use bisect::bisect;
+pub use git::git_command;
 pub use lab::{Arm, Event, Lab};
 pub use revisions::Revisions;

@@ -84,22 +84,40 @@ fn release_number(name: &str) -> Option<u32> {
 
 /// Refuses an engine that would be the same program in every checkout, and so always pass.
 fn follows_checkout(engine: &EngineSpec, source: &Path) -> Result<()> {
-    let first_word = engine.command.as_ref().and_then(|words| words.0.first()).map(Path::new);
-    let program = engine.binary.as_deref().or(first_word);
-    if let Some(program) = program
-        && let Ok(inside) = program.strip_prefix(source)
-    {
-        bail!(
-            "every commit would run `{}`, from your own checkout; write it as `./{}`",
-            program.display(),
-            inside.display()
-        );
+    let command = engine.command.as_ref().map_or(&[][..], |words| &words.0);
+    let program = engine.binary.as_deref().or(command.first().map(Path::new));
+    // An interpreter's script comes before the first flag.
+    let scripts = command.iter().skip(1).take_while(|word| !word.starts_with('-')).map(Path::new);
+    for path in program.into_iter().chain(scripts).filter(|path| path.is_absolute()) {
+        let real = path.canonicalize().unwrap_or(path.into());
+        let mut own = [Some(source), engine.checkout.as_deref()].into_iter().flatten();
+        if let Some(inside) = own.find_map(|folder| real.strip_prefix(folder).ok()) {
+            bail!(
+                "every commit would run `{}`, from your own checkout; write it as `./{}`",
+                path.display(),
+                inside.display()
+            );
+        }
     }
-    let is_python = matches!(engine.kind, Some(EngineKind::Vllm | EngineKind::Sglang));
-    ensure!(
-        !is_python || program.is_some() || engine.env.contains_key("PYTHONPATH"),
-        "every commit would run the installed engine; give the suite `engine.binary`, or a \
-         PYTHONPATH in `engine.env` that is relative to the checkout"
-    );
+    match engine.kind {
+        Some(EngineKind::LlamaCpp) => {
+            let installed = program
+                .is_some_and(|it| it.is_absolute() && it.ends_with("llama-server"))
+                || engine.binary.as_deref() == Some(Path::new("llama-server"));
+            ensure!(
+                !installed,
+                "every commit would run the installed llama-server; write it as `build/bin/llama-server`"
+            );
+        }
+        Some(EngineKind::Vllm | EngineKind::Sglang) => {
+            let folders = engine.env.get("PYTHONPATH").map(|folders| &folders.0);
+            ensure!(
+                folders.is_none_or(|folders| folders.split(':').any(|it| !it.starts_with('/'))),
+                "every commit would run the installed engine; leave PYTHONPATH out of `engine.env`, \
+                 or begin it with a folder that is relative to the checkout"
+            );
+        }
+        _ => {}
+    }
     Ok(())
 }

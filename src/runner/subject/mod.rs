@@ -1,5 +1,6 @@
 //! A variant made ready to measure, whatever its engine and workload.
 
+mod checkouts;
 mod tool;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use crate::engine::{self, Engine, Secrets, Server, Tracing};
 use crate::model::{Facts, Failure, Measurement, Profile, Serving};
 use crate::profile;
 use crate::suite::{Point, Variant, Workload};
+pub(super) use checkouts::{Checkouts, build_inputs};
 
 /// A variant whose engine and model are installed.
 pub struct Subject {
@@ -64,18 +66,18 @@ impl Subject {
         Ok(Session { engine: self.engine.clone(), secrets: self.secrets.clone(), server })
     }
 
-    /// Whether `profile` would start the engine.
+    /// Whether the engine has a profiler.
     pub fn can_profile(&self) -> bool {
         self.engine.profiler().is_some()
     }
 
-    /// A short profiled pass on an engine start of its own. `None` where the engine has no profiler.
-    pub async fn profile(&self, point: &Point) -> Result<Option<Profile>, Failure> {
+    /// A short profiled pass on an engine start of its own.
+    pub async fn profile(&self, point: &Point) -> Result<Profile, Failure> {
         self.try_profile(point).await.map_err(|error| failure(error, &self.secrets))
     }
 
-    async fn try_profile(&self, point: &Point) -> Result<Option<Profile>> {
-        let Some(tracing) = self.engine.tracing()? else { return Ok(None) };
+    async fn try_profile(&self, point: &Point) -> Result<Profile> {
+        let tracing = self.engine.tracing()?;
         match &point.workload {
             Workload::Serving(load) => self.trace_server(load, &tracing).await?,
             Workload::Tool(call) => drop(tool::measure(&self.engine, call, Some(&tracing)).await?),
@@ -95,7 +97,7 @@ impl Subject {
         }
         // Reading gigabytes must not keep the runtime from hearing Ctrl-C.
         let table = tokio::task::spawn_blocking(move || profile::read(&tracing.folder)).await??;
-        Ok(Some(Profile { table: profile::trimmed(table), traces }))
+        Ok(Profile { table: profile::trimmed(table), traces })
     }
 
     /// One wave of requests with a few steps of decoding, as traces grow by megabytes a step.

@@ -1,10 +1,9 @@
 //! Measuring suspects again, on fresh engine starts and within a budget.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use itertools::Itertools;
 
 use super::{Purpose, Step, Sweep};
 use crate::model::{Config, IncidentKind};
@@ -47,21 +46,12 @@ impl<'a> Sweep<'a> {
 
     /// Suspects, the likeliest to be worse first, and then losses that rest on one engine start.
     fn suspects(&self, judge: &Judge, listed: &HashSet<Config>) -> Vec<(&'a Variant, &'a Point)> {
-        let run = judge.preview(self.journal.run());
-        let judged: HashMap<_, _> =
-            run.configs.iter().map(|judged| (&judged.config, judged)).collect();
         let (mut suspects, mut sudden) = (Vec::new(), Vec::new());
-        for variant in &self.plan.variants {
-            let points = variant
-                .points
-                .iter()
-                .filter_map(|point| Some((point, *judged.get(&point.config)?)));
-            let open = points
-                .filter(|(point, judged)| {
-                    judged.muted_until.is_none()
-                        && self.failed_again.iter().all(|(config, _)| *config != point.config)
-                })
-                .collect_vec();
+        for (variant, mut open) in self.preview(judge) {
+            open.retain(|(point, judged)| {
+                judged.muted_until.is_none()
+                    && self.failed_again.iter().all(|(config, _)| *config != point.config)
+            });
             let doubtful = open.iter().filter(|(_, judged)| judged.verdict == Verdict::Suspect);
             suspects
                 .extend(doubtful.map(|(point, judged)| (judged.chance_worse, (variant, *point))));
@@ -74,22 +64,23 @@ impl<'a> Sweep<'a> {
 
     /// A loss across a sweep is `regressed` at once, yet one bad engine start looks the same. Its
     /// quickest config is measured again, and the rest only if a second look clears any config.
+    /// With `repeats`, every config has had that second look already.
     fn spot_checks(
         &self,
-        points: &[(&'a Point, &JudgedConfig)],
+        points: &[(&'a Point, JudgedConfig)],
         listed: &HashSet<Config>,
     ) -> Vec<&'a Point> {
-        let (again, once): (Vec<_>, Vec<_>) =
+        let (again, once): (Vec<&(_, _)>, Vec<_>) =
             points.iter().partition(|(point, _)| self.measurements(&point.config).len() > 1);
         let sudden = once
             .into_iter()
-            .filter(|(point, judged): &(&Point, &JudgedConfig)| {
+            .filter(|(point, judged)| {
                 // A gate alone makes a config `regressed` with no chance of being worse.
                 judged.verdict == Verdict::Regressed
                     && judged.chance_worse > 0.5
                     && !listed.contains(&point.config)
             })
-            .map(|(point, _)| point);
+            .map(|(point, _)| *point);
         if again.is_empty() {
             sudden.min_by_key(|point| self.cost(point)).into_iter().collect()
         } else if again.iter().any(|(_, judged)| judged.verdict != Verdict::Regressed) {
@@ -112,8 +103,8 @@ impl<'a> Sweep<'a> {
     ) -> Vec<(&'a Variant, Vec<&'a Point>)> {
         let mut passes: Vec<(&Variant, Vec<&Point>)> = Vec::new();
         for &(variant, point) in suspects {
-            let pass = passes.iter_mut().find(|(known, _)| known.name == variant.name);
-            let start = self.starts.get(variant.name.as_str()).filter(|_| pass.is_none());
+            let pass = passes.iter_mut().find(|(known, _)| known.label == variant.label);
+            let start = self.starts.get(variant.label.as_str()).filter(|_| pass.is_none());
             let cost = self.cost(point) + start.copied().unwrap_or_default();
             if cost < room {
                 room -= cost;

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use itertools::Itertools;
 
-use super::subject::{Session, Subject};
+use super::subject::{Checkouts, Session, Subject};
 use crate::model::{Config, ConfigResult, Facts, Failure, Measurement, Outcome, Run};
-use crate::stats::Judge;
+use crate::stats::{Judge, JudgedConfig};
 use crate::store::Journal;
 use crate::suite::{Plan, Point, Variant};
 
@@ -34,6 +34,8 @@ pub struct Sweep<'a> {
     out: &'a Path,
     journal: &'a mut Journal,
     tell: &'a mut dyn FnMut(Step),
+    checkouts: Checkouts,
+    /// By the variants' labels.
     subjects: HashMap<&'a str, Result<Subject, Failure>>,
     /// How long each variant's last start took.
     starts: HashMap<&'a str, Duration>,
@@ -60,6 +62,7 @@ impl<'a> Sweep<'a> {
             out,
             journal,
             tell,
+            checkouts: Checkouts::default(),
             subjects: HashMap::new(),
             starts: HashMap::new(),
             failed_again: Vec::new(),
@@ -120,15 +123,25 @@ impl<'a> Sweep<'a> {
         let subject = self.subject(variant).await?;
         let began = Instant::now();
         let session = subject.start().await;
-        self.starts.insert(&variant.name, began.elapsed());
+        self.starts.insert(&variant.label, began.elapsed());
         session
     }
 
     async fn subject(&mut self, variant: &'a Variant) -> Result<&Subject, Failure> {
-        if !self.subjects.contains_key(variant.name.as_str()) {
-            self.subjects.insert(&variant.name, Subject::prepare(variant, self.out).await);
+        self.checkouts.build(variant, self.out).await?;
+        if !self.subjects.contains_key(variant.label.as_str()) {
+            self.subjects.insert(&variant.label, Subject::prepare(variant, self.out).await);
         }
-        self.subjects[variant.name.as_str()].as_ref().map_err(Failure::clone)
+        self.subjects[variant.label.as_str()].as_ref().map_err(Failure::clone)
+    }
+
+    /// Each variant with its points, as they would be judged if the run ended now.
+    fn preview(&self, judge: &Judge) -> Vec<(&'a Variant, Vec<(&'a Point, JudgedConfig)>)> {
+        let configs = judge.preview(self.journal.run()).configs.into_iter();
+        let mut judged: HashMap<_, _> = configs.map(|it| (it.config.clone(), it)).collect();
+        let mut pair = |point: &'a Point| Some((point, judged.remove(&point.config)?));
+        let variants = self.plan.variants.iter();
+        variants.map(|it| (it, it.points.iter().filter_map(&mut pair).collect())).collect()
     }
 
     fn measurements(&self, config: &Config) -> &[Measurement] {
@@ -154,7 +167,7 @@ impl<'a> Sweep<'a> {
                 Outcome::Measured(measurements)
             }
         };
-        let environment = match self.subjects.get(variant.name.as_str()) {
+        let environment = match self.subjects.get(variant.label.as_str()) {
             Some(Ok(subject)) => subject.environment(),
             _ => Facts::new(),
         };

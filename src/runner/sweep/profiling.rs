@@ -21,18 +21,12 @@ type Taken<'a> = HashMap<&'a Config, Vec<(DateTime<Utc>, bool)>>;
 
 impl<'a> Sweep<'a> {
     pub(super) async fn profile(&mut self, judge: &Judge, past: &[Run]) -> Result<()> {
-        let run = judge.preview(self.journal.run());
-        let judged: HashMap<_, _> =
-            run.configs.iter().map(|judged| (&judged.config, judged)).collect();
-        let kept = tables::kept(past, &run.info.testbed);
+        let info = self.journal.run().info.clone();
+        let kept = tables::kept(past, &info.testbed);
         let taken: Taken =
             kept.map(|(at, config, profile)| (config, (at, profile.good))).into_group_map();
-        for variant in &self.plan.variants {
-            let points = variant
-                .points
-                .iter()
-                .filter_map(|point| Some((point, *judged.get(&point.config)?)));
-            if let Some((point, good)) = choose(&points.collect_vec(), &taken, run.info.timestamp) {
+        for (variant, points) in self.preview(judge) {
+            if let Some((point, good)) = choose(&points, &taken, info.timestamp) {
                 self.take(variant, point, good).await?;
             }
         }
@@ -49,12 +43,12 @@ impl<'a> Sweep<'a> {
             self.subject(variant).await?.profile(point).await,
             self.journal.result(&point.config),
         ) {
-            (Ok(Some(pass)), Some(result)) => {
+            (Ok(pass), Some(result)) => {
                 let profile = Some(KeptProfile { good, pass: pass.into() });
                 self.journal.write(ConfigResult { profile, ..result.clone() })?;
             }
             (Err(failure), _) => (self.tell)(Step::NoProfile(&point.config, &failure)),
-            (Ok(_), _) => {}
+            (Ok(_), None) => {}
         }
         Ok(())
     }
@@ -62,7 +56,7 @@ impl<'a> Sweep<'a> {
 
 /// The config of a variant to profile, if one is due, and whether it is healthy.
 fn choose<'a>(
-    points: &[(&'a Point, &JudgedConfig)],
+    points: &[(&'a Point, JudgedConfig)],
     taken: &Taken,
     now: DateTime<Utc>,
 ) -> Option<(&'a Point, bool)> {
@@ -83,7 +77,7 @@ fn choose<'a>(
 
     let newest = points.iter().flat_map(|(point, _)| history(point)).max();
     let fresh = newest.is_some_and(|(at, was_good)| *was_good == good && now - *at < FRESH_FOR);
-    (!fresh).then_some((point, good))
+    (!fresh).then_some((*point, good))
 }
 
 fn loss(judged: &JudgedConfig) -> f64 {

@@ -73,6 +73,9 @@ impl fmt::Display for Revision {
 pub struct Side {
     #[serde(flatten)]
     pub revision: Revision,
+    /// The image that a revision which is none itself ran in, where all configs had the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_image: Option<String>,
     /// The arguments and variables that this side alone was given, with secrets taken out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub settings: Vec<String>,
@@ -122,6 +125,8 @@ pub enum Ending {
     Found,
     /// The bad revision was not shown to be worse than the good one.
     NotReproduced,
+    /// The good or the bad revision does not build, start or answer.
+    NotMeasured,
     /// The revisions that would split the suspects do not build or start.
     Broken,
     /// No one revision holds much of the loss.

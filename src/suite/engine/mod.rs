@@ -59,7 +59,7 @@ pub struct EngineSpec {
     /// Replaces the command's first word, such as `llama-server`, with your own program.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub binary: Option<PathBuf>,
-    /// Builds a checkout, under `ab` and `bisect`.
+    /// Builds the checkout, or under `ab` and `bisect` a copy of each commit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub build: Option<Words>,
     /// Arguments for every model.
@@ -209,6 +209,13 @@ impl EngineSpec {
             folder: top.folder.or(base.folder),
             capacity: top.capacity,
         }
+    }
+
+    /// Whether perfhound brings the engine itself: the bundled llama.cpp, or a release of it.
+    pub fn is_downloaded(&self) -> bool {
+        self.kind == Some(EngineKind::LlamaCpp)
+            && (self.url.is_none() && self.image.is_none() && self.checkout.is_none())
+            && (self.binary.is_none() && self.command.is_none())
     }
 
     /// Call it with the whole sweep, so that a filtered run starts the very same server.

@@ -9,8 +9,11 @@ use super::{EngineKind, EngineSpec, HubFile, HubModel};
 
 impl EngineSpec {
     /// Makes paths absolute, from the suite's folder, and refuses what could not run.
-    pub fn resolve(&mut self, folder: &Path) -> Result<()> {
-        self.check()?;
+    pub fn resolve(&mut self, folder: &Path) -> Result<EngineKind> {
+        let kind = self
+            .kind
+            .context("the engine needs a `kind`: atom, llama.cpp, vllm, sglang or custom")?;
+        self.check(kind)?;
         if let Some(checkout) = &mut self.checkout {
             *checkout = locate(checkout, folder)?;
             ensure!(checkout.is_dir(), "the checkout `{}` is not a folder", checkout.display());
@@ -22,13 +25,10 @@ impl EngineSpec {
             *volume = locate(Path::new(volume), folder)?.display().to_string();
         }
         self.folder = Some(locate(Path::new("."), folder)?);
-        Ok(())
+        Ok(kind)
     }
 
-    fn check(&self) -> Result<()> {
-        let kind = self
-            .kind
-            .context("the engine needs a `kind`: atom, llama.cpp, vllm, sglang or custom")?;
+    fn check(&self, kind: EngineKind) -> Result<()> {
         for (key, words) in [("command", &self.command), ("build", &self.build)] {
             ensure!(
                 words.as_ref().is_none_or(|words| !words.0.is_empty()),
@@ -42,12 +42,16 @@ impl EngineSpec {
             let regex = regex::Regex::new(pattern).context("`engine.fatal` has a bad pattern")?;
             ensure!(!regex.is_match(""), "the fatal pattern `{pattern}` would match every line");
         }
+        if let Some(image) = self.image.as_ref().filter(|image| image.contains(['<', '{'])) {
+            bail!("the image `{image}` is a placeholder; fill it in, or name one with --image");
+        }
         let sources = [
             ("url", self.url.is_some()),
             ("release", self.release.is_some()),
             ("image", self.image.is_some()),
             ("binary", self.binary.is_some()),
             ("command", self.command.is_some()),
+            ("checkout", self.checkout.is_some() && self.url.is_none()),
         ];
         let mut given = sources.iter().filter(|(_, given)| *given).map(|(key, _)| *key);
         if let (Some(first @ ("url" | "release")), Some(second)) = (given.next(), given.next()) {
@@ -121,10 +125,17 @@ impl EngineSpec {
     }
 }
 
+/// With no `..` or link among its folders, so that it compares equal and holds in a container.
+/// A file keeps its own name, by which llama.cpp finds the other parts of a model.
 fn locate(path: &Path, folder: &Path) -> Result<PathBuf> {
     let path = match path.strip_prefix("~") {
         Ok(rest) => dirs::home_dir().context("there is no home folder for `~`")?.join(rest),
         Err(_) => folder.join(path),
     };
-    std::path::absolute(&path).with_context(|| format!("cannot locate `{}`", path.display()))
+    let real = match path.is_dir() {
+        true => path.canonicalize().ok(),
+        false => path.parent().and_then(|it| Some(it.canonicalize().ok()?.join(path.file_name()?))),
+    };
+    real.map_or_else(|| std::path::absolute(&path), Ok)
+        .with_context(|| format!("cannot locate `{}`", path.display()))
 }

@@ -1,6 +1,6 @@
 //! The ATOM recipe in a container: its command line, and its life in real Podman.
 
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, symlink};
 
 use super::*;
 
@@ -54,6 +54,30 @@ fn a_suite_can_ask_for_privileges_and_volumes() {
 }
 
 #[test]
+fn any_command_leaves_no_python_caches_in_the_checkout() {
+    let sandbox = fake_docker("command: 'python -m other --server-port {port}'");
+    run(&sandbox).exits(0);
+    assert_has(&sandbox.read("calls"), "--env=PYTHONDONTWRITEBYTECODE=1 ");
+}
+
+#[test]
+fn llama_cpp_and_its_profiler_are_looked_for_in_the_image() {
+    let sandbox = fake_docker("");
+    sandbox.write("model.gguf", "");
+    let engine = "{kind: llama.cpp, runtime: docker, image: 'llama:1', backend: rocm}";
+    let model = "{name: m, path: model.gguf, env: {MY_TOKEN: sesame-1}}";
+    write_suite(&sandbox, &format!("engine: {engine}\nsweep: {TWO_CONFIGS}\nmodels: [{model}]"));
+    script(
+        &sandbox,
+        "docker",
+        &sandbox.read("bin/docker").replace("dialect atom", "dialect llama.cpp"),
+    );
+    run(&sandbox).exits(0);
+    assert_has(&sandbox.read("calls"), "--entrypoint=/app/llama-server ");
+    assert_has(&sandbox.read("calls"), "--entrypoint=rocprofv3 ");
+}
+
+#[test]
 fn an_image_that_cannot_be_pulled_is_named() {
     let sandbox = fake_docker("");
     script(&sandbox, "docker", "echo manifest unknown >&2; exit 1");
@@ -73,6 +97,7 @@ impl StandIn {
             fs::copy(library, root.path(&library[1..])).unwrap();
         }
         let python = r#"[ "$1 $2" = "-m atom.entrypoints.openai_server" ] || exit 9
+case $4 in /*) read -r weights < "$4/weights" || exit 8;; esac
 for last; do :; done
 case $last in */traces/*) : > "$last/note"; chown 1234 "$last/note";; esac
 exec /bin/engine --dialect atom --flags-file flags --print-env "$@""#;
@@ -146,4 +171,21 @@ fn atom_runs_in_podman_and_leaves_no_container() {
         }
         assert_eq!(image.containers(), 0);
     }
+}
+
+#[test]
+#[ignore = "needs Podman and a static BusyBox"]
+fn a_model_behind_links_loads_in_podman() {
+    let (image, hub) = (StandIn::import(), Sandbox::new());
+    hub.write("disk/1", "weights\n");
+    hub.write("snapshots/abc/config.json", "");
+    for (target, link) in
+        [("disk", "blobs"), ("../../blobs/1", "snapshots/abc/weights"), ("snapshots/abc", "latest")]
+    {
+        symlink(target, hub.path(link)).unwrap();
+    }
+    let sandbox = image.suite("");
+    let path = hub.path("disk/../latest");
+    sandbox.write("suite.yaml", sandbox.read("suite.yaml").replace("a/b", path.to_str().unwrap()));
+    run(&sandbox).exits(0);
 }

@@ -195,7 +195,8 @@ fn a_gguf_on_the_hub_is_fetched_in_all_its_parts() {
     assert_has(&arguments(&sandbox), "/m-Q8_0-00001-of-00002.gguf --host");
     assert_eq!((mirror.requests("/resolve/"), mirror.requests("bearer for-the-hub")), (2, 3));
 
-    finish(&mut mirror.run(&llama("binary: SCRIPTED", "a/b/m-Q4_0.gguf"))).exits(0);
+    finish(mirror.run(&llama("binary: SCRIPTED", "a/b/m-Q4_0.gguf")).env("HF_TOKEN", "")).exits(0);
+    assert_eq!(mirror.requests("authorization"), 3, "an empty token is none");
     finish(&mut mirror.run(&llama("binary: SCRIPTED", "a/b")))
         .exits(3)
         .says("00002.gguf, m-Q4_0.gguf");

@@ -2,14 +2,15 @@
 
 use super::*;
 
-/// In ROCm 7's form. GPU 1 uses as many MiB as the file `used` says; `next` takes its place after
-/// the following look.
+/// In ROCm 7's form. GPU 1, which is HIP's 0, uses as many MiB as the file `used` says; `next`
+/// takes its place after the following look.
 fn amd_smi(sandbox: &Sandbox, used: u32) {
     sandbox.write("used", used.to_string());
     let body = r#"cd SANDBOX/
 gpu() { echo "{\"gpu\": $1, \"asic\": {\"market_name\": \"AMD Instinct MI355X\"}, \"usage\": \"N/A\",
   \"mem_usage\": {\"total_vram\": {\"value\": 294896, \"unit\": \"MB\"}, \"used_vram\": {\"value\": $2, \"unit\": \"MB\"}}}"; }
 if [ "$1" = version ]; then echo '[{"rocm_version": "7.2.0"}]'; exit; fi
+if [ "$1" = list ]; then echo '[{"gpu": 0, "node_id": 3}, {"gpu": 1, "node_id": 2}]'; exit; fi
 echo "{\"gpu_data\": [$(gpu 0 283), $(gpu 1 "$(cat used)")]}"
 if [ -f next ]; then mv next used; fi"#;
     script(sandbox, "amd-smi", body);
@@ -38,11 +39,15 @@ fn the_hardware_names_the_testbed_and_is_recorded() {
 
 #[test]
 fn busy_gpus_are_not_measured_on_unless_the_suite_says_so() {
-    let sandbox = scripted("", "");
+    let sandbox = scripted("", "env: {HIP_VISIBLE_DEVICES: 0}");
     amd_smi(&sandbox, 204_800);
     run(&sandbox).exits(3).says("already busy (GPU 1 has 200.0 GiB in use)");
     assert!(events(&sandbox, "start").is_empty());
-    for keys in ["env: {HIP_VISIBLE_DEVICES: 0}", "shared_gpu: true"] {
+    for keys in [
+        "env: {HIP_VISIBLE_DEVICES: 1}",
+        "env: {ROCR_VISIBLE_DEVICES: '1,0', HIP_VISIBLE_DEVICES: 0}",
+        "shared_gpu: true",
+    ] {
         let sandbox = scripted("", keys);
         amd_smi(&sandbox, 204_800);
         run(&sandbox).exits(0);

@@ -58,6 +58,14 @@ fn a_relative_command_runs_from_the_suites_folder() {
 }
 
 #[test]
+fn a_command_turns_the_bundled_llama_cpp_off() {
+    let sandbox = with_engine("kind: llama.cpp, command: 'llama-server --port {port}'", "");
+    script(&sandbox, "llama-server", r#"exec SCRIPTED --dialect llama.cpp "$@""#);
+    run(&sandbox).exits(0);
+    assert!(!sandbox.path("cache/perfhound/engines").exists());
+}
+
+#[test]
 fn an_attached_server_is_measured_and_left_running() {
     let mut server = spawn(Command::new(scripted_engine()).args(["--api-key", "sesame-5"]));
     let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map(Result::unwrap);
@@ -72,7 +80,7 @@ fn an_attached_server_is_measured_and_left_running() {
     interrupt(server, Signal::KILL);
     let [keyless, with_argument, fine] = outcomes;
     keyless.exits(3).says("names WORD, which is not set");
-    with_argument.exits(3).says("cannot be given arguments");
+    with_argument.exits(2).says("cannot be given arguments");
     fine.exits(0);
 }
 
@@ -85,6 +93,8 @@ fn what_could_not_run_is_refused_by_plan() {
         ("kind: custom, command: []", "", "is empty"),
         ("kind: custom, url: 'localhost:80'", "", "should look like http://"),
         ("kind: atom, url: 'http://127.0.0.1:1', image: x", "", "keep one"),
+        ("kind: vllm, url: 'http://127.0.0.1:1'", "args: [-x]", "cannot be given arguments"),
+        ("kind: llama.cpp, release: b1, checkout: .", "path: a/b", "keep one"),
         ("kind: atom, release: b1", "path: a/b", "are for llama.cpp"),
         ("kind: atom, fatal: ['(']", "path: a/b", "bad pattern"),
         ("kind: atom, checkout: nowhere", "path: a/b", "is not a folder"),

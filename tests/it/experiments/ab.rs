@@ -1,10 +1,6 @@
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
-
 use itertools::Itertools;
 
 use super::{BROKEN, FAST, Project, SLOW};
-use crate::support::{Finished, scripted_engine};
 
 #[test]
 fn a_slower_commit_is_worse_and_its_kernel_is_named() {
@@ -72,20 +68,41 @@ fn an_incident_with_no_new_commit_compares_its_images() {
     let project = Project::new(&[]);
     let id = project.incident("same-commit", "same-commit");
     project.edit_suite("kind: custom", "kind: custom\n  runtime: docker");
-    let docker = format!(
-        r#"#!/bin/sh
-case "$*" in
-  image*) echo "[{{\"Id\": \"$4\"}}]";;
-  run*atom:new*) exec '{0}' "$@" {SLOW};;
-  run*atom:old*) exec '{0}' "$@";;
-esac"#,
-        scripted_engine().display()
-    );
-    let docker = project.sandbox.write("bin/docker", docker);
-    fs::set_permissions(&docker, Permissions::from_mode(0o755)).unwrap();
-    let mut ab = project.sandbox.command(&format!("ab suite.yaml --incident {id} --no-profile"));
-    let finished = Finished::from(ab.env("PATH", docker.parent().unwrap()).output().unwrap());
-    finished.exits(1).says("head atom:new is worse than base atom:old");
+    project
+        .run_in_images(&format!("ab suite.yaml --incident {id} --no-profile"))
+        .exits(1)
+        .says("head atom:new is worse than base atom:old");
+}
+
+#[test]
+fn each_commit_of_an_incident_runs_in_its_own_image() {
+    let project = Project::new(&[FAST, FAST]);
+    let id = project.incident(&project.commits[0], &project.commits[1]);
+    project.edit_suite("kind: custom", "kind: custom\n  runtime: docker\n  image: atom:today");
+    let line = format!("suite.yaml --source engine --incident {id} --format markdown");
+    project
+        .run_in_images(&format!("ab {line} --no-profile"))
+        .exits(1)
+        .says("in `atom:new` is worse");
+    project
+        .run_in_images(&format!("bisect {line} --budget 1ms"))
+        .exits(3)
+        .says("The image changed too")
+        .says("Every revision ran in `atom:new`");
+    assert!(!project.sandbox.read("calls").contains("atom:today"));
+}
+
+#[test]
+fn an_image_is_measured_as_it_is_unless_it_only_houses_the_checkout() {
+    let project = Project::new(&[FAST]);
+    project.edit_suite("kind: custom", "kind: custom\n  runtime: docker\n  checkout: engine");
+    for (sides, mounted) in
+        [("--base a:1 --head a:2", false), ("--base-image a:1 --head-image a:2", true)]
+    {
+        let line = format!("ab suite.yaml {sides} --max-rounds 1");
+        project.run_in_images(&line).exits(3).says("a:2 against base");
+        assert_eq!(project.sandbox.read("calls").contains("--workdir"), mounted);
+    }
 }
 
 #[test]
@@ -133,12 +150,21 @@ fn what_cannot_be_compared_is_refused_before_anything_starts() {
         )
     };
     project.sandbox.write("url.yaml", suite("{kind: custom, url: 'http://127.0.0.1:1'}"));
-    project.sandbox.write("installed.yaml", suite("{kind: vllm}"));
+    project.sandbox.write("installed.yaml", suite("{kind: vllm, env: {PYTHONPATH: /opt/vllm}}"));
+    project.sandbox.write("opt.yaml", suite("{kind: llama.cpp, binary: /opt/llama-server}"));
+    project.sandbox.write("unbuilt.yaml", suite("{kind: llama.cpp, build: make}"));
     let own = project.sandbox.path("engine/server");
     project
         .sandbox
         .write("own.yaml", suite(&format!("{{kind: llama.cpp, binary: '{}'}}", own.display())));
+    let script =
+        format!("{{kind: custom, checkout: .., command: 'sh {} {{port}}'}}", own.display());
+    project.sandbox.write("engine/perf/own.yaml", suite(&script));
     for (line, cause) in [
+        ("engine/perf/own.yaml --base HEAD", "write it as `./server`"),
+        ("own.yaml --source engine/../engine --base HEAD", "write it as `./server`"),
+        ("opt.yaml --source engine --base HEAD", "would run the installed llama-server"),
+        ("unbuilt.yaml --head-arg=-x", "`engine.checkout`"),
         ("suite.yaml --source engine --base nowhere", "no commit `nowhere`"),
         ("suite.yaml --source engine --base=--all", "no commit `--all`"),
         ("suite.yaml --source engine --head HEAD", "--base"),

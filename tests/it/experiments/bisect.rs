@@ -39,6 +39,12 @@ fn ends_that_do_not_differ_are_not_searched() {
 }
 
 #[test]
+fn ends_that_do_not_build_have_cleared_nothing() {
+    let project = Project::new(&["typo", "typo"]);
+    assert_eq!(project.run(&line(&project)).exits(3).json()["ending"], "not_measured");
+}
+
+#[test]
 fn a_killed_search_goes_on_from_where_it_was() {
     let project = Project::new(&[FAST, FAST, FAST, SLOW, SLOW, SLOW, SLOW, SLOW, SLOW]);
     let mut command = project.sandbox.command(&line(&project));

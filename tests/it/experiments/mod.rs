@@ -2,7 +2,11 @@
 
 mod ab;
 mod bisect;
+mod checkouts;
 mod llama;
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::Value;
 
@@ -63,6 +67,30 @@ models: [{{name: m}}]
         self.sandbox.run(line)
     }
 
+    /// With a shell script of this name first on PATH. `SCRIPTED` stands for the scripted engine.
+    fn run_with(&self, program: &str, script: &str, line: &str) -> Finished {
+        let script = script.replace("SCRIPTED", scripted_engine().to_str().unwrap());
+        let file = self.sandbox.write(&format!("bin/{program}"), format!("#!/bin/sh\n{script}"));
+        fs::set_permissions(file, Permissions::from_mode(0o755)).unwrap();
+        let path =
+            format!("{}:{}", self.sandbox.path("bin").display(), std::env::var("PATH").unwrap());
+        self.sandbox.command(line).env("PATH", path).output().unwrap().into()
+    }
+
+    /// With a `docker` whose image `atom:new` has a slow engine, and which notes its calls.
+    fn run_in_images(&self, line: &str) -> Finished {
+        let docker = format!(
+            r#"echo "$@" >> calls
+case "$*" in
+  image*) echo "[{{\"Id\": \"$4\"}}]";;
+  run*--entrypoint=sh*) ;;
+  run*atom:new*) exec SCRIPTED "$@" {SLOW};;
+  run*) exec SCRIPTED "$@";;
+esac"#
+        );
+        self.run_with("docker", &docker, line)
+    }
+
     fn edit_suite(&self, from: &str, to: &str) {
         let suite = self.sandbox.read("suite.yaml");
         assert!(suite.contains(from), "{suite}");
@@ -75,7 +103,7 @@ models: [{{name: m}}]
 
     /// Of every engine start so far.
     fn starts(&self) -> Vec<Value> {
-        let journal = std::fs::read_to_string(self.sandbox.path("journal")).unwrap_or_default();
+        let journal = fs::read_to_string(self.sandbox.path("journal")).unwrap_or_default();
         let events = journal.lines().flat_map(serde_json::from_str::<Value>);
         events.filter(|event| event["event"] == "start").collect()
     }

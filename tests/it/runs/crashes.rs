@@ -133,3 +133,18 @@ fn what_a_killed_run_finished_is_kept_and_the_rest_is_missing() {
     assert_eq!(verdicts(&next.json()), ["ok", "ok", "new", "new"]);
     assert_eq!(living_engines(&sandbox), [0; 0]);
 }
+
+#[test]
+fn a_run_is_not_resumed_with_other_engine_arguments() {
+    let sandbox =
+        with_suite("[{name: a}, {name: b, args: [--fault, hang, --fault-once, marker]}]", "");
+    let mut child = spawn(&sandbox, "run suite.yaml");
+    wait_until("the second engine runs", || sandbox.path("marker").exists());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    sandbox
+        .run("run suite.yaml --resume --engine-arg=--print-env")
+        .exits(0)
+        .says("Keeping what the interrupted run")
+        .says("[4/4]");
+}

@@ -22,6 +22,10 @@ fn catalog() -> Value {
 }
 
 fn cvs(change: impl FnOnce(&mut Value, &mut Value)) -> Finished {
+    with_cvs(change).run("plan c.json --format json")
+}
+
+fn with_cvs(change: impl FnOnce(&mut Value, &mut Value)) -> Sandbox {
     let mut config = json!({
         "schema_version": 1, "framework": "atom", "gpu_arch": "mi355x",
         "paths": {"shared_fs": "/srv", "models_dir": "{shared_fs}/models"},
@@ -48,7 +52,7 @@ fn cvs(change: impl FnOnce(&mut Value, &mut Value)) -> Finished {
         "c_threshold.json",
         json!({"_comment": "", "ISL=1024,OSL=512,TP=8,CONC=16": cell}).to_string(),
     );
-    sandbox.run("plan c.json --format json")
+    sandbox
 }
 
 #[test]
@@ -132,4 +136,26 @@ fn what_a_cvs_config_asks_beyond_that_is_refused_by_name() {
     cvs(|_, cell| cell["client.failed"] = json!({"kind": "min_ratio", "value": 5}))
         .exits(2)
         .says("`min_ratio`");
+}
+
+#[test]
+fn a_cvs_config_for_vllm_keeps_vllm_s_lengths_and_cvs_s_flags() {
+    for (ratio, isl, osl, range_ratio) in [("0.8", 1844, 922, 0.1111), ("0", 1024, 512, 1.0)] {
+        let sandbox = with_cvs(|config, _| {
+            config["container"]["image"] = "<changeme>".into();
+            config["params"] = json!({"driver": "vllm", "random_range_ratio": ratio});
+            config["roles"]["server"] =
+                json!({"serve_args": {"block-size": 16}, "env": {"CVS_GPU_MEMORY_UTIL": "0.9"}});
+        });
+        let plan = sandbox.run("plan c.json --image vllm:1 --format json").exits(0).json();
+        let config = &plan["configs"][0];
+        assert_eq!([&config["isl"], &config["osl"]], [isl, osl]);
+        assert_eq!(config["load"]["range_ratio"], range_ratio);
+        assert_eq!(config["gates"].as_array().unwrap().len(), 3);
+        let args: Vec<String> = serde_json::from_value(config["args"].clone()).unwrap();
+        assert_eq!(
+            args[4..].join(" "),
+            "--block-size 16 --no-enable-prefix-caching --enforce-eager --gpu-memory-utilization 0.9"
+        );
+    }
 }

@@ -145,6 +145,15 @@ fn every_shipped_suite_plans_and_reads_back_from_its_own_yaml() {
 }
 
 #[test]
+fn its_yaml_keeps_what_is_empty_on_purpose_and_takes_the_image_of_the_command_line() {
+    let own = "engine: {image: 'own:1', devices: [], request: {stop: []}}";
+    let suite = format!("{HEAD}models: [{{name: m, {own}, variants: [{{{own}}}]}}]");
+    let yaml =
+        plan(suite, "--format yaml --image other:2").exits(0).says("devices: []").says("stop: []");
+    assert_eq!(yaml.stdout.matches("image: other:2").count(), 3, "{yaml:?}");
+}
+
+#[test]
 fn init_writes_a_suite_that_plans_and_keeps_what_exists() {
     let sandbox = Sandbox::new();
     sandbox.write(".github/workflows/perfhound-bot.yml", "mine");
@@ -154,6 +163,12 @@ fn init_writes_a_suite_that_plans_and_keeps_what_exists() {
         sandbox.read(".github/workflows/perfhound-nightly.yml").contains("SUITE: perf/suite.yaml")
     );
     sandbox.run("plan perf/suite.yaml").exits(0).says("4 configs");
+    for (starter, testbed) in [("quickstart", "ci"), ("llama-bench", "ci"), ("atom", "mi355x-8gpu")]
+    {
+        sandbox.run(&format!("init {starter} --suite {starter}")).exits(0);
+        let plan = sandbox.run(&format!("plan {starter}/perf/suite.yaml --format json"));
+        assert_eq!(plan.exits(0).json()["testbed"], testbed);
+    }
 }
 
 #[test]

@@ -153,3 +153,14 @@ fn a_sudden_loss_across_a_sweep_is_spot_checked_on_its_quickest_config() {
     assert!(!lasting.stderr.contains("[6/"), "{lasting:?}");
     sandbox.run(&format!("{run} {once}")).exits(0).says("[8/8]");
 }
+
+#[test]
+fn variants_of_one_name_each_get_their_own_engine() {
+    let split = "[{name: m, variants: [{max_concurrency: 1}, {min_concurrency: 2, args: [--fault, exit-at-start]}]}]";
+    let sandbox = with_suite(split, "");
+    let run = sandbox.run("run suite.yaml --format json").exits(3).says("Starting m (2)").json();
+    assert_eq!(verdicts(&run), ["new", "failed"]);
+    assert!(sandbox.read("perfhound-out/logs/m-2-engine-1.log").contains("exit-at-start"));
+    let ab = sandbox.run("ab suite.yaml --max-rounds 1 --format json").exits(3).json();
+    assert_eq!(verdicts(&ab), ["suspect", "failed"]);
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use itertools::Itertools;
+use rayon::prelude::*;
 
 use super::decisions::{Acceptance, Decisions};
 use super::incidents::{Incidents, Patient};
@@ -47,13 +48,18 @@ impl Testbed {
         self.runs.push(Arc::new(run.info.clone()));
 
         let mut visits = self.visits(run);
+        // Nearly all of the work, and no sweep bears on another.
+        let sweeps = self.sweeps.iter_mut().enumerate();
+        let visited = sweeps.filter(|(number, _)| visits.contains_key(number)).collect_vec();
+        let work = visited.into_iter().zip(visits.values_mut()).collect_vec();
+        work.into_par_iter().for_each(|((_, sweep), visits)| sweep.observe(now, visits));
+
         let mut configs: Vec<(usize, JudgedConfig)> = Vec::new();
         let (mut patients, mut patient_indexes) = (Vec::new(), Vec::new());
-        for (&number, visits) in &mut visits {
+        for (&number, visits) in &visits {
             let sweep = &mut self.sweeps[number];
-            sweep.observe(now, visits);
             let mut company = BTreeMap::new();
-            for visit in visits.iter() {
+            for visit in visits {
                 let (config, troubles) = (&visit.result.config, sweep.troubles(visit.place));
                 let troubled = !troubles.is_empty() || self.incidents.has(config);
                 if troubled || detail == Detail::Every {

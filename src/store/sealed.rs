@@ -4,10 +4,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -117,19 +117,7 @@ pub fn render(run: &Run) -> Result<String> {
 
 /// In the order given, on every core.
 pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Run>> {
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let read = |paths: &[PathBuf]| {
-        let mut reader = Reader::default();
-        paths.iter().map(|path| reader.read(path)).collect_vec()
-    };
-    thread::scope(|scope| {
-        let shares = paths.chunks(paths.len().div_ceil(cores).max(1));
-        let readers = shares.map(|share| scope.spawn(move || read(share))).collect_vec();
-        readers
-            .into_iter()
-            .flat_map(|reader| reader.join().expect("readers do not panic"))
-            .collect()
-    })
+    paths.par_iter().map_init(Reader::default, |reader, path| reader.read(path)).collect()
 }
 
 /// Reads many runs, and lets them share one copy of each config.

@@ -63,7 +63,7 @@ struct RerunArgs {
     /// The commit to compare with [default: the incident's last good one, or the suspect's parent]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
-    /// Only these configs [default: the incident's, or all]
+    /// Only these of the incident's configs, or of the suite's
     #[arg(long, value_name = "FILTER")]
     only: Option<String>,
     /// The issue to answer on
@@ -160,8 +160,9 @@ impl RerunArgs {
             by: by.as_deref(),
         };
         let store = Store::at(&self.store.path);
-        let (catalog, incidents) = (catalog(&self.suite)?, history::replay(&store)?.incidents);
-        hand_on(bot.plan_rerun(&asked, &catalog, &incidents, &store.ledger()?).await?)
+        let (catalog, ledger) = (catalog(&self.suite)?, store.ledger()?);
+        let incidents = history::judge(&store.runs()?, &ledger).incidents();
+        hand_on(bot.plan_rerun(&asked, &catalog, &incidents, &ledger).await?)
     }
 }
 

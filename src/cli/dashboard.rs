@@ -8,13 +8,16 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::output::Output;
+use super::report::server_url;
 use super::shared::StoreArg;
 use super::{Exit, history};
+use crate::github::Repo;
 use crate::model::Failure;
 use crate::report::figures::count;
-use crate::report::site::{self, Dashboard, Links};
+use crate::report::github::Links;
+use crate::report::site::{self, Dashboard};
 use crate::report::{Document, Line, kernels};
-use crate::stats::{Incident, Replay};
+use crate::stats::{Incident, Replay, clear_accepted};
 use crate::store::Store;
 
 /// Write a static site of the store's history
@@ -30,33 +33,20 @@ pub struct Args {
     out: PathBuf,
     /// The repository whose commits were measured, to link to them
     #[arg(long, value_name = "OWNER/NAME")]
-    repo: Option<String>,
-    /// The GitHub server that links lead to
-    #[arg(
-        long,
-        value_name = "URL",
-        env = "GITHUB_SERVER_URL",
-        default_value = "https://github.com"
-    )]
-    server_url: String,
+    repo: Option<Repo>,
     #[command(flatten)]
     output: Output,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    if let Some(repo) = &args.repo {
-        ensure!(repo.split('/').count() == 2, "`--repo {repo}` is not of the form OWNER/NAME");
-    }
     let store = Store::open(&args.store.path)?;
     let (runs, ledger) = (store.runs()?, store.ledger()?);
-    let replay = Replay::of(&runs, &ledger);
-    let links = Links { server: args.server_url.trim_end_matches('/').into(), repo: args.repo };
-    let dashboard = Dashboard::new(&replay, &ledger, links).with_context(|| {
-        format!(
-            "`{}` has no runs to show; add some with `run` or `import`",
-            args.store.path.display()
-        )
-    })?;
+    let mut replay = Replay::of(&runs, &ledger);
+    clear_accepted(&mut replay.runs, &replay.incidents);
+    let server = server_url();
+    let links = args.repo.map(|repo| Links::new(&server, repo));
+    let dashboard =
+        Dashboard::new(&replay, &ledger, &server, links).with_context(|| history::empty(&store))?;
     let kernels = |incident: &Incident| {
         let (base, head) = history::profiles(&runs, incident)?;
         Some(kernels::summary(&base, &head, incident.first_bad.url.as_deref()))

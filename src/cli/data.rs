@@ -1,6 +1,6 @@
 //! `perfhound data`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::Exit;
 use super::identity::variable;
@@ -48,13 +48,9 @@ pub async fn run(args: Args) -> Result<Exit> {
         let branch = args.branch.as_deref().unwrap_or(USUAL_DATA_BRANCH);
         DataBranch::attach(store.path(), &remote(args.remote.clone()).await?, branch).await?;
     }
-    let branch = data_branch(&store).await?.context("the store lost its data branch")?;
+    let mut branch = data_branch(&store).await?.context("the store lost its data branch")?;
+    branch.point_at(args.remote.as_deref(), args.branch.as_deref()).await?;
     let name = branch.name();
-    ensure!(
-        args.branch.is_none_or(|asked| asked == name)
-            && args.remote.is_none_or(|asked| branch.is_at(&asked)),
-        "`{folder}` belongs to another branch or remote already; give another --store"
-    );
     note(match args.direction {
         Direction::Pull => match branch.pull().await? {
             Some(_) => format!("`{folder}` has all that `{name}` has."),

@@ -6,13 +6,8 @@ use itertools::Itertools;
 
 use crate::model::{Config, Decision, Entry, Event, Filter, IncidentKind, Run, RunInfo};
 pub use crate::runner::tables::profiles;
-use crate::stats::{Incident, Judge, Replay};
+use crate::stats::{Incident, Judge};
 use crate::store::Store;
-
-/// Only reads.
-pub fn replay(store: &Store) -> Result<Replay> {
-    Ok(Replay::of(&store.runs()?, &store.ledger()?))
-}
 
 /// A judge that has learned from `runs`.
 pub fn judge(runs: &[Run], ledger: &[Entry]) -> Judge {

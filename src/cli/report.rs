@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use chrono::Utc;
 
 use super::identity::variable;
 use super::output::{Output, note};
 use super::shared::StoreArg;
 use super::{Exit, history};
-use crate::github::issues::{Report, Reporter};
+use crate::github::issues::{History, Report, Reporter};
 use crate::github::{Access, DataBranch, GitHub, Repo};
 use crate::report::github::Links;
-use crate::stats::Replay;
 use crate::store::Store;
 
 /// Bring GitHub's issues in line with the store's incidents
@@ -19,7 +19,7 @@ use crate::store::Store;
 /// Each incident has one issue: opened once it is confirmed, edited as runs come in, closed when it
 /// recovers or is accepted, and reopened if it comes back. Only what differs is written, so this
 /// can be repeated at will. The token is read from GITHUB_TOKEN. A store that is on a data branch
-/// (see `perfhound data`) is pushed too, and its issues have plots.
+/// (see `perfhound data`) is pushed first, and its issues have plots.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  perfhound report --repo OWNER/NAME --dry-run")]
 pub struct Args {
@@ -57,14 +57,16 @@ pub async fn run(args: Args) -> Result<Exit> {
         args.github.with_reporter(&store, branch.as_ref(), preview).await?
     } else {
         let github = args.github.connect()?;
-        // Someone may have accepted an incident since the store was fetched.
-        if let Some(branch) = &branch
-            && let Err(error) = branch.pull().await
-        {
-            note(format_args!("warning: {error:#}"));
+        // The branch may hold an acceptance that is not here. And an issue about a run that is not
+        // there would be opened anew, for another commit, by the next job.
+        if let Some(branch) = &branch {
+            let unsure = "no issue is written while the store and its data branch may differ";
+            branch.push("Add results").await.context(unsure)?;
         }
-        history::record_incidents(&store)?;
-        let sync = async |reporter: Reporter<'_>| reporter.sync(&github, None).await;
+        let sync = async |reporter: Reporter<'_>| {
+            store.append(&reporter.history.judge.unrecorded(Utc::now()))?;
+            reporter.sync(&github, None).await
+        };
         args.github.with_reporter(&store, branch.as_ref(), sync).await?
     };
     args.output.print(&report, || report.document(args.dry_run))?;
@@ -104,9 +106,10 @@ impl GitHubArgs {
         work: impl AsyncFnOnce(Reporter<'_>) -> Result<Report>,
     ) -> Result<Report> {
         let runs = store.runs()?;
+        ensure!(!runs.is_empty(), history::empty(store));
         work(Reporter {
             store,
-            replay: &Replay::of(&runs, &store.ledger()?),
+            history: &History::of(&runs, &store.ledger()?),
             profiles: &|incident| history::profiles(&runs, incident),
             branch,
             repo: self.repo()?,

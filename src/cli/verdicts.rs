@@ -1,7 +1,7 @@
 //! One run judged against the store, and its report: the end of both `run` and `check`.
 
-use std::collections::HashSet;
 use std::path::Path;
+use std::slice;
 
 use anyhow::{Context, Result};
 use chrono::Utc;
@@ -11,11 +11,13 @@ use super::output::Output;
 use super::{Exit, history, shared};
 use crate::model::Run;
 use crate::report::{self, Block, Document, figures, kernels, listings, site};
-use crate::stats::{Incident, IncidentState, JudgedRun, Verdict};
+use crate::stats::{Incident, JudgedRun, clear_accepted};
 use crate::store::Store;
 
 /// How many earlier runs a report's sparklines and plots go back.
 const RUNS_SHOWN: usize = 30;
+/// The store that a command need not name.
+const USUAL_STORE: &str = "baselines";
 
 #[derive(Serialize)]
 pub struct Verdicts {
@@ -71,18 +73,19 @@ impl Verdicts {
                         .iter()
                         .any(|judged| judged.incident.as_ref() == Some(&incident.id))
             });
-        clear_accepted(&mut run, &incidents);
+        clear_accepted(slice::from_mut(&mut run), &incidents);
         if standing == Standing::Recorded {
             runs[at + 1..].iter().for_each(|later| judge.learn(later));
             store.append(&judge.unrecorded(Utc::now()))?;
         }
 
+        let named_store = store.path().to_str().filter(|path| *path != USUAL_STORE);
         let describe = if standing == Standing::Unrecorded {
             report::run::unrecorded
         } else {
             report::run::document
         };
-        let mut document = describe(&run, &past, &incidents);
+        let mut document = describe(&run, &past, &incidents, named_store);
         for incident in incidents.iter().filter(|incident| incident.state.is_open()) {
             if let Some((good, bad)) = history::profiles(&runs[..=at], incident) {
                 document.append(kernels::summary(&good, &bad, run.info.url.as_deref()));
@@ -112,24 +115,5 @@ impl Verdicts {
             )
         });
         exit.unless(delivered)
-    }
-}
-
-/// A regression that a person has accepted since is no longer something wrong.
-fn clear_accepted(run: &mut JudgedRun, incidents: &[Incident]) {
-    let listed = incidents.iter().flat_map(|incident| &incident.configs);
-    let accepted: HashSet<_> = listed
-        .filter(|listed| listed.state == IncidentState::Accepted)
-        .map(|listed| (&listed.judged.config, &listed.judged.incident))
-        .collect();
-    for judged in &mut run.configs {
-        let gated = judged.gates.iter().any(|gate| gate.gate.enforce && !gate.passed);
-        if judged.verdict == Verdict::Regressed
-            && !gated
-            && accepted.contains(&(&judged.config, &judged.incident))
-        {
-            (judged.verdict, judged.tripped) = (Verdict::Ok, None);
-            judged.notes = vec!["its loss has been accepted".to_owned()];
-        }
     }
 }

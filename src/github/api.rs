@@ -17,7 +17,9 @@ use crate::report::github::is_revision;
 const ACTIONS_BOT: &str = "github-actions[bot]";
 /// Discussions draw from the same numbers as issues, and leave gaps.
 const LONGEST_GAP: u64 = 3;
-const MOST_UNLISTED: u64 = 50;
+const MOST_UNLISTED_ISSUES: usize = 50;
+/// Half of the requests that `GITHUB_TOKEN` has in an hour.
+const MOST_UNLISTED_NUMBERS: u64 = 500;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Issue {
@@ -110,9 +112,11 @@ impl GitHub {
         }))
     }
 
-    /// `None` if it was deleted, or never was.
+    /// `None` if it was deleted or transferred, or never was.
     pub(super) async fn issue(&self, number: u64) -> Reply<Option<Issue>> {
-        unless_refused(self.get(&self.repo_url(format_args!("issues/{number}"))).await, &[404, 410])
+        let reply = self.get::<Issue>(&self.repo_url(format_args!("issues/{number}"))).await;
+        // A transfer redirects to the other repository, whose numbers are other issues here.
+        Ok(unless_refused(reply, &[404, 410])?.filter(|issue| issue.number == number))
     }
 
     /// The highest number in the list of issues, or 0.
@@ -124,23 +128,13 @@ impl GitHub {
     /// The issues that perfhound's login opened, in `state` and touched `since`, oldest first.
     ///
     /// Lists trail writes and have come back empty in outages, while reading by number does
-    /// neither. So the numbers after the newest listed one are read too.
+    /// neither. So the issues after the newest listed one are read too.
     pub(super) async fn own_issues(&self, state: &str, since: DateTime<Utc>) -> Reply<Vec<Issue>> {
         let listed = self.newest_listed().await?;
         let since = since.to_rfc3339_opts(SecondsFormat::Secs, true);
         let url = self.repo_url(format_args!("issues?state={state}&since={since}&per_page=100"));
         let mut issues: Vec<Issue> = self.all_pages(url).await?;
-        let (mut number, mut last_found) = (listed, listed);
-        while number < last_found + LONGEST_GAP {
-            number += 1;
-            if number > listed + MOST_UNLISTED {
-                return Err(Fault::Unreachable("its list of issues is far behind".to_owned()));
-            }
-            if let Some(issue) = self.issue(number).await? {
-                issues.push(issue);
-                last_found = number;
-            }
-        }
+        issues.extend(self.issues_after(listed).await?);
         let mut own = Vec::new();
         for issue in issues {
             if issue.pull_request.is_none() && self.is_self(issue.user.as_ref()).await? {
@@ -149,6 +143,26 @@ impl GitHub {
         }
         own.sort_by_key(|issue| issue.number);
         Ok(own)
+    }
+
+    /// A token that may not read pull requests gets lists without them, and may get 403 for each.
+    async fn issues_after(&self, listed: u64) -> Reply<Vec<Issue>> {
+        let (mut issues, mut last_found) = (Vec::new(), listed);
+        for number in listed + 1..=listed + MOST_UNLISTED_NUMBERS {
+            match self.issue(number).await {
+                Ok(None) if number == last_found + LONGEST_GAP => return Ok(issues),
+                Ok(None) => continue,
+                Ok(Some(issue)) if issue.pull_request.is_none() => issues.push(issue),
+                Err(fault) if !fault.is_refusal(&[403]) => return Err(fault),
+                Ok(Some(_)) | Err(_) => {}
+            }
+            last_found = number;
+            if issues.len() > MOST_UNLISTED_ISSUES {
+                break;
+            }
+        }
+        let why = "its list of issues is far behind, or the token may not read pull requests";
+        Err(Fault::Unreachable(why.to_owned()))
     }
 
     /// perfhound's first comment on an issue or pull request whose body `matches`.

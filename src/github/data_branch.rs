@@ -44,7 +44,7 @@ struct Git {
 impl DataBranch {
     /// Makes `folder`, which may hold a store already, a copy of `branch`.
     pub async fn attach(folder: &Path, remote: &str, branch: &str) -> Result<()> {
-        ensure!(is_revision(branch), "`{branch}` is not a name for the data branch");
+        check_name(branch)?;
         ensure!(
             !folder.join(".git").exists(),
             "{} is a git checkout of its own; give the store a folder to itself",
@@ -55,8 +55,7 @@ impl DataBranch {
         let git = Git::new(folder)?;
         git.run(&["init", "--quiet"]).await?;
         write_whole(&folder.join(".git/info/exclude"), NOTHING_BUT_THE_STORE)?;
-        git.run(&["config", REMOTE_KEY, &located(remote)]).await?;
-        git.run(&["config", BRANCH_KEY, branch]).await.map(drop)
+        git.remember(&located(remote), branch).await
     }
 
     /// `None` unless `folder` was attached before.
@@ -92,8 +91,21 @@ impl DataBranch {
         &self.branch
     }
 
-    pub fn is_at(&self, remote: &str) -> bool {
-        self.remote == located(remote)
+    /// Corrects the remote or the branch, for as long as nothing has come from or gone to them.
+    pub async fn point_at(&mut self, remote: Option<&str>, branch: Option<&str>) -> Result<()> {
+        let remote = remote.map_or_else(|| self.remote.clone(), located);
+        let branch = branch.unwrap_or(&self.branch).to_owned();
+        if remote == self.remote && branch == self.branch {
+            return Ok(());
+        }
+        check_name(&branch)?;
+        ensure!(
+            self.git.run(&["rev-parse", "--verify", "HEAD"]).await.is_err(),
+            "`{}` belongs to another branch or remote already; give another --store",
+            self.git.folder.display()
+        );
+        (self.remote, self.branch) = (remote, branch);
+        self.git.remember(&self.remote, &self.branch).await
     }
 
     /// Brings in the branch's files and keeps the local new ones. Gives its tip, if it exists yet.
@@ -162,6 +174,11 @@ impl DataBranch {
     }
 }
 
+fn check_name(branch: &str) -> Result<()> {
+    ensure!(is_revision(branch), "`{branch}` is not a name for the data branch");
+    Ok(())
+}
+
 /// Git runs in the store, where a relative path would lead elsewhere.
 fn located(remote: &str) -> String {
     fs::canonicalize(remote).map_or(remote.to_owned(), |path| path.display().to_string())
@@ -183,6 +200,11 @@ impl Git {
         ];
         let settings = settings.map(|(key, value)| (key.to_owned(), value.to_owned())).into();
         Ok(Self { folder: std::path::absolute(folder)?, settings })
+    }
+
+    async fn remember(&self, remote: &str, branch: &str) -> Result<()> {
+        self.run(&["config", REMOTE_KEY, remote]).await?;
+        self.run(&["config", BRANCH_KEY, branch]).await.map(drop)
     }
 
     async fn run(&self, arguments: &[&str]) -> Result<String> {

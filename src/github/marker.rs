@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sha2::{Digest, Sha256};
+
+use crate::model::digest;
 
 const START: &str = "<!-- perfhound ";
 const END: &str = " -->";
@@ -24,7 +25,7 @@ pub fn text(body: &str) -> &str {
 
 /// A short name that follows from `content`.
 pub fn fingerprint(content: &[u8]) -> String {
-    Sha256::digest(content)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    digest(content, 8)
 }
 
 fn split(body: &str) -> Option<(&str, &str)> {

@@ -51,7 +51,7 @@ pub fn facts(incident: &Incident) -> Vec<Line> {
         |label: &str, run: &RunInfo| Line::from(format!("{label}: ")).then(run_line(run));
     let mut facts = Vec::from_iter(incident.last_good.iter().map(|run| labelled("Last good", run)));
     facts.push(labelled("First bad", &incident.first_bad));
-    if same_commit(incident) && incident.first_bad.commit != UNKNOWN_COMMIT {
+    if incident.same_commit() && incident.first_bad.commit != UNKNOWN_COMMIT {
         facts.push(Span::Strong("The commit did not change.".into()).into());
     }
     facts.extend(incident.differences.iter().map(|difference| {
@@ -62,6 +62,7 @@ pub fn facts(incident: &Incident) -> Vec<Line> {
         let line = Line::from(format!("Changed {}: ", difference.name.replace('_', " ")));
         line.then(side(&difference.before)).text(" → ").then(side(&difference.after))
     }));
+    facts.extend(overlap(incident));
     if let left @ 1.. = incident.configs.len() - configs(incident).len() {
         let all = count(incident.configs.len(), "config");
         facts.push(format!("It has ended for {left} of its {all}.").into());
@@ -95,30 +96,46 @@ pub fn no_longer_listed(incident: &Incident) -> Document {
     document
 }
 
-/// The commands that find the guilty commit and accept the change, while there is one to decide on.
-pub fn commands(incident: &Incident) -> Option<Block> {
+/// The commands that find the cause and accept the change, while there is one to decide on.
+/// They name `store`.
+pub fn commands(incident: &Incident, store: Option<&str>) -> Option<String> {
     if incident.kind != IncidentKind::Regression || !incident.state.is_open() {
         return None;
     }
     let id = shell_words::quote(&incident.id);
     let suite = shell_words::quote(incident.latest.suite_file.as_deref().unwrap_or("SUITE"));
-    let has_range = incident.last_good.is_some() && !same_commit(incident);
-    let bisect =
-        has_range.then(|| format!("perfhound bisect {suite} --source DIR --incident {id}"));
-    let accept = format!("perfhound baseline accept {id} --reason TEXT");
-    Some(Block::Code(bisect.into_iter().chain([accept]).join("\n")))
+    let search = match incident.same_commit() {
+        true => incident.images().map(|_| "ab"),
+        false => incident.last_good.as_ref().map(|_| "bisect"),
+    };
+    let search = search.map(|verb| format!("{verb} {suite} --source DIR --incident {id}"));
+    let accept = format!("baseline accept {id} --reason TEXT");
+    let store = store.map_or(String::new(), |it| format!(" --store {}", shell_words::quote(it)));
+    Some(search.into_iter().chain([accept]).map(|it| format!("perfhound {it}{store}")).join("\n"))
 }
 
 /// The incident in brief, without its table of configs.
-pub fn section(incident: &Incident) -> Document {
+pub fn section(incident: &Incident, store: Option<&str>) -> Document {
     let mut document = Document::default();
     document
         .heading(Line::from("Incident ").code(&incident.id).text(format!(", {}", incident.state)));
     document.paragraph(headline(incident)).list(facts(incident));
-    document.blocks.extend(commands(incident));
+    document.blocks.extend(commands(incident, store).map(Block::Code));
     document
 }
 
-fn same_commit(incident: &Incident) -> bool {
-    incident.last_good.as_ref().is_some_and(|good| good.commit == incident.first_bad.commit)
+/// Where its configs stand, if other incidents have cost them too.
+fn overlap(incident: &Incident) -> Option<Line> {
+    let open = incident.configs.iter().filter(|member| member.state.is_open());
+    let overlaps = open.filter_map(|member| member.overlap.as_ref()).collect_vec();
+    let in_all = extent(&worst_first(overlaps.iter().map(|overlap| &overlap.in_all)))?;
+    let others = overlaps.iter().flat_map(|overlap| &overlap.incidents).sorted().dedup();
+    let others = others.map(|id| Line::from("incident ").code(id));
+    let line = Line::from("These figures leave out ").then(Line::joined(others, " and "));
+    Some(
+        line.text(format!(
+            ". All losses together, in {}: {in_all}.",
+            count(overlaps.len(), "config")
+        )),
+    )
 }

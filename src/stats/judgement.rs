@@ -1,6 +1,6 @@
 //! What judging gives: verdicts for runs, incidents across them, and baselines.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use chrono::{DateTime, NaiveDate, Utc};
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     ByMetric, Config, Decision, Failure, Gate, GateGroup, IncidentKind, Metric, RunInfo, Setup,
+    fact,
 };
 
 /// Ordered as reports list them: what needs attention most comes first.
@@ -143,6 +144,42 @@ pub struct Incident {
     pub decisions: Vec<Decision>,
 }
 
+impl Incident {
+    /// Whether its last good and first bad run are of one commit.
+    pub fn same_commit(&self) -> bool {
+        self.last_good.as_ref().is_some_and(|good| good.commit == self.first_bad.commit)
+    }
+
+    /// The last good and the first bad image, if they differ.
+    pub fn images(&self) -> Option<[&str; 2]> {
+        let image = self.differences.iter().find(|difference| difference.name == fact::IMAGE)?;
+        Some([image.before.as_deref()?, image.after.as_deref()?])
+    }
+}
+
+/// A config's newest result in `runs` is no longer something wrong once a person has accepted it.
+pub fn clear_accepted(runs: &mut [JudgedRun], incidents: &[Incident]) {
+    let mut accepted = HashMap::<_, HashMap<_, Vec<_>>>::new();
+    for incident in incidents {
+        for listed in incident.configs.iter().filter(|it| it.state == IncidentState::Accepted) {
+            let configs = accepted.entry(&incident.first_bad.testbed).or_default();
+            configs.entry(&listed.judged.config).or_default().push(&incident.id);
+        }
+    }
+    for run in runs.iter_mut().rev() {
+        let Some(configs) = accepted.get_mut(&run.info.testbed) else { continue };
+        for judged in &mut run.configs {
+            let Some(ids) = configs.remove(&judged.config) else { continue };
+            let gated = judged.gates.iter().any(|gate| gate.gate.enforce && !gate.passed);
+            let is_accepted = judged.incident.as_ref().is_some_and(|id| ids.contains(&id));
+            if judged.verdict == Verdict::Regressed && is_accepted && !gated {
+                (judged.verdict, judged.tripped) = (Verdict::Ok, None);
+                judged.notes = vec!["its loss has been accepted".to_owned()];
+            }
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -165,11 +202,20 @@ impl IncidentState {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct IncidentConfig {
     pub state: IncidentState,
-    /// Its judgement in the newest run where it was still bad.
+    /// Its judgement in the newest run where it was still bad, without other incidents' losses.
     #[serde(flatten)]
     pub judged: JudgedConfig,
     /// The largest loss it has shown in this incident. Positive.
     pub worst_loss_pct: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overlap: Option<Overlap>,
+}
+
+/// The other incidents that a config has lost to, and where it stands with all their losses.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Overlap {
+    pub incidents: Vec<String>,
+    pub in_all: JudgedConfig,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

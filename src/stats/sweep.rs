@@ -154,11 +154,21 @@ impl Sweep {
         let trouble = |cause, onset, loss, shrunk| {
             let (last_good, first_bad) = record.around(onset);
             let first_bad = first_bad.filter(|_| cause != Cause::NoResult).cloned();
-            Trouble { cause, onset, loss, shrunk, last_good: last_good.cloned(), first_bad }
+            Trouble {
+                cause,
+                onset,
+                loss,
+                shrunk,
+                in_doubt: false,
+                last_good: last_good.cloned(),
+                first_bad,
+            }
         };
         let falls = self.tracks(place).flat_map(|(metric, track)| {
-            track.losses().map(move |(fall, loss)| {
-                trouble(Cause::Fall(metric), fall.onset, loss, track.has_shrunk(fall, loss))
+            let in_doubt = track.standing.suspect && track.standing.fell_from.is_none();
+            track.losses().map(move |(fall, loss)| Trouble {
+                in_doubt,
+                ..trouble(Cause::Fall(metric), fall.onset, loss, track.has_shrunk(fall, loss))
             })
         });
         let others =

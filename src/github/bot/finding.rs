@@ -37,7 +37,10 @@ impl Finding {
         let json = read(folder, "result.json")?;
         let check = |result: &mut AbResult| {
             let measured = [result.base.revision.id(), result.head.revision.id()];
-            ensure!(measured == [&job.base, &job.head], "the result is of other commits");
+            ensure!(
+                job.as_recorded || measured == [&job.base, &job.head],
+                "the result is of other commits"
+            );
             // The only links in an answer are the bot's own.
             result.run.info.url = None;
             Ok(())

@@ -13,8 +13,10 @@ pub struct Job {
     pub base: String,
     pub head: String,
     pub only: Option<String>,
-    /// The incident whose configs are measured where there is no filter.
+    /// The regression whose configs are measured.
     pub incident: Option<String>,
+    /// `ab` or `bisect` takes its two sides from the incident, which knows their images too.
+    pub as_recorded: bool,
     pub bisect: bool,
     /// The labels of the runner to measure on. None where no suite was given.
     pub runner: Vec<String>,
@@ -45,23 +47,25 @@ impl Job {
 }
 
 impl Catalog {
-    /// The runner for what `only` selects, or else for `fallback`'s choice. Refuses here what would
+    /// The runner for the `wanted` configs that `only` selects. Refuses here what would
     /// otherwise wait in a queue for hours, only to fail.
     pub fn runner(
         &self,
         only: Option<&str>,
-        fallback: impl Fn(&Config) -> bool,
+        wanted: impl Fn(&Config) -> bool,
     ) -> Result<Vec<String>> {
         let filter = only.map(str::parse::<Filter>).transpose()?;
         if let Some(filter) = &filter {
             filter.check(self.0.iter().map(|(config, _)| config))?;
         }
-        let chosen = self.0.iter().filter(|(config, _)| match &filter {
-            Some(filter) => filter.matches(config),
-            None => fallback(config),
+        let chosen = self.0.iter().filter(|(config, _)| {
+            wanted(config) && filter.as_ref().is_none_or(|filter| filter.matches(config))
         });
         let runners = chosen.map(|(_, runner)| runner).unique().collect_vec();
-        ensure!(!runners.is_empty(), "the suite has none of these configs");
+        ensure!(
+            !runners.is_empty(),
+            "the suite has none of the incident's configs that are asked for"
+        );
         ensure!(
             runners.len() == 1,
             "these configs need different runners ({}); choose some with a filter",

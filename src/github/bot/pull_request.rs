@@ -51,6 +51,7 @@ impl Bot<'_> {
             head,
             only: only.map(str::to_owned),
             incident: None,
+            as_recorded: false,
             bisect: false,
             runner,
             by: Some(event.author().to_owned()),

@@ -43,8 +43,12 @@ impl Bot<'_> {
             (None, Some(parent)) if !asked.bisect => parent.sha.clone(),
             (None, _) => bail!("give a good commit as the base, or an incident's issue"),
         };
+        let regression = incident.filter(|incident| incident.kind == IncidentKind::Regression);
+        let recorded =
+            regression.filter(|_| asked.commit.or(asked.base).is_none() && last_good.is_some());
+        let compares_images = !asked.bisect && recorded.is_some_and(|it| it.images().is_some());
         ensure!(
-            base != head.sha,
+            base != head.sha || compares_images,
             "the base and the suspect are both {}, so what changed is not a commit",
             short_commit(&base)
         );
@@ -58,20 +62,20 @@ impl Bot<'_> {
             .filter_map(|incident| issues::number_of(&self.github.repo, ledger, &incident.id));
         let answer_on = asked.issue.or_else(|| its_issue.next());
         // `ab` and `bisect` choose among a regression's configs themselves, but not a failure's.
-        let (regression, only) = match (incident, asked.only) {
-            (Some(it), None) if it.kind == IncidentKind::Regression => (Some(it.id.clone()), None),
-            (Some(failure), None) => {
+        let only = match (incident, asked.only) {
+            (Some(failure), None) if regression.is_none() => {
                 let configs = failure.configs.iter().take(FAILURES_TRIED);
-                (None, Some(configs.map(|it| Filter::text_for(&it.judged.config)).join(";")))
+                Some(configs.map(|it| Filter::text_for(&it.judged.config)).join(";"))
             }
-            (_, only) => (None, only.map(str::to_owned)),
+            (_, only) => only.map(str::to_owned),
         };
         Ok(Job {
             runner: catalog.runner(only.as_deref(), belongs)?,
             base,
             head: head.sha,
             only,
-            incident: regression,
+            incident: regression.map(|incident| incident.id.clone()),
+            as_recorded: recorded.is_some(),
             bisect: asked.bisect,
             by: asked.by.map(str::to_owned),
             answer_on: answer_on.map_or(Thread::Nowhere, Thread::Issue),

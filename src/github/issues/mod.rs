@@ -4,6 +4,7 @@
 //! be repeated, or cut short at any point.
 
 mod change;
+mod history;
 mod outcome;
 mod survey;
 mod told;
@@ -13,8 +14,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use chrono::Utc;
+use itertools::Itertools;
 
 pub use change::{Action, Change};
+pub use history::History;
 pub use outcome::{Report, Reported};
 
 use super::client::Fault;
@@ -22,7 +25,7 @@ use super::{DataBranch, GitHub, Repo};
 use crate::model::{Entry, Event, IssueRecord, Profile};
 use crate::report::github::{Evidence, IssueText, Links};
 use crate::report::{Block, plots};
-use crate::stats::{Incident, Replay};
+use crate::stats::{Incident, JudgedRun};
 use crate::store::Store;
 use survey::Case;
 
@@ -30,7 +33,7 @@ pub type Profiles = Option<(Arc<Profile>, Arc<Profile>)>;
 
 pub struct Reporter<'a> {
     pub store: &'a Store,
-    pub replay: &'a Replay,
+    pub history: &'a History<'a>,
     pub profiles: &'a dyn Fn(&Incident) -> Profiles,
     /// Where plots go. Without one, issues have none.
     pub branch: Option<&'a DataBranch>,
@@ -41,15 +44,18 @@ pub struct Reporter<'a> {
 impl Reporter<'_> {
     /// What [`Self::sync`] would do. Without `github`, each open incident is shown as a new issue.
     pub async fn preview(&self, github: Option<&GitHub>) -> Result<Report> {
-        let ledger = self.store.ledger()?;
+        let (incidents, ledger) = (self.history.judge.incidents(), self.store.ledger()?);
+        let cases = self.survey(github, &incidents, &ledger, None).await?;
+        let runs = self.verdicts(&cases);
+        let sweeps = plots::sweeps(&runs);
         let mut report = Report::default();
-        for case in self.survey(github, &ledger, None).await? {
+        for case in cases {
             let mut plots = Vec::new();
             if let (Some(branch), Some(incident)) = (self.branch, case.incident) {
-                let pictures = plots::incident_pictures(incident, self.replay)?;
+                let pictures = plots::incident_pictures(incident, &sweeps)?;
                 plots.extend(pictures.iter().map(|picture| branch.image(picture, self.links)));
             }
-            if let Some(change) = self.change(&case, plots) {
+            if let Some(change) = self.change(&case, &runs, plots) {
                 let number = case.issue.as_ref().map(|issue| issue.number);
                 report.issues.push(self.reported(&case, number, change));
             }
@@ -59,15 +65,16 @@ impl Reporter<'_> {
 
     /// Brings the issues of all incidents, or of `only` that one, in line with the store.
     pub async fn sync(&self, github: &GitHub, only: Option<&str>) -> Result<Report> {
-        let ledger = self.store.ledger()?;
-        let cases = self.survey(Some(github), &ledger, only).await?;
+        let (incidents, ledger) = (self.history.judge.incidents(), self.store.ledger()?);
+        let cases = self.survey(Some(github), &incidents, &ledger, only).await?;
+        let runs = self.verdicts(&cases);
         let mut report = Report::default();
-        let plots = self.publish_plots(&cases).await.unwrap_or_else(|error| {
+        let plots = self.publish_plots(&cases, &runs).await.unwrap_or_else(|error| {
             report.errors.push(format!("the issues go without plots: {error:#}"));
             vec![Vec::new(); cases.len()]
         });
         for (case, plots) in cases.iter().zip(plots) {
-            let Some(change) = self.change(case, plots) else { continue };
+            let Some(change) = self.change(case, &runs, plots) else { continue };
             match write::write(github, case, &change, &mut report.warnings).await {
                 Ok(number) => {
                     self.remember(case, number)?;
@@ -91,12 +98,13 @@ impl Reporter<'_> {
 
     /// An incident that ended before it had an issue gets none.
     async fn survey<'a>(
-        &'a self,
+        &self,
         github: Option<&GitHub>,
+        incidents: &'a [Incident],
         ledger: &'a [Entry],
         only: Option<&str>,
     ) -> Result<Vec<Case<'a>>> {
-        let mut cases = survey::cases(&self.replay.incidents, ledger, self.repo);
+        let mut cases = survey::cases(incidents, ledger, self.repo);
         cases.retain(|case| only.is_none_or(|id| id == case.id));
         if let Some(github) = github {
             survey::find_issues(github, &mut cases).await?;
@@ -105,14 +113,23 @@ impl Reporter<'_> {
         Ok(cases)
     }
 
+    fn verdicts(&self, cases: &[Case]) -> Vec<JudgedRun> {
+        self.history.verdicts(&cases.iter().filter_map(|case| case.incident).collect_vec())
+    }
+
     /// An image has to be on the branch before an issue shows it.
-    async fn publish_plots(&self, cases: &[Case<'_>]) -> Result<Vec<Vec<Block>>> {
+    async fn publish_plots(
+        &self,
+        cases: &[Case<'_>],
+        runs: &[JudgedRun],
+    ) -> Result<Vec<Vec<Block>>> {
         let mut plots = vec![Vec::new(); cases.len()];
         let Some(branch) = self.branch else { return Ok(plots) };
+        let sweeps = plots::sweeps(runs);
         for (case, plots) in cases.iter().zip(&mut plots) {
-            let wanted = self.change(case, Vec::new()).map(|change| change.action);
+            let wanted = self.change(case, runs, Vec::new()).map(|change| change.action);
             if let Some(incident) = case.incident.filter(|_| wanted != Some(Action::LeftClosed)) {
-                let pictures = plots::incident_pictures(incident, self.replay)?;
+                let pictures = plots::incident_pictures(incident, &sweeps)?;
                 *plots = branch.keep(&pictures, self.links)?;
             }
         }
@@ -120,12 +137,12 @@ impl Reporter<'_> {
         Ok(plots)
     }
 
-    fn change(&self, case: &Case, plots: Vec<Block>) -> Option<Change> {
+    fn change(&self, case: &Case, runs: &[JudgedRun], plots: Vec<Block>) -> Option<Change> {
         let Some(incident) = case.incident else {
             return case.issue.as_ref().map(Change::withdrawal);
         };
         let evidence = Evidence {
-            runs: &self.replay.runs,
+            runs,
             profiles: (self.profiles)(incident),
             plots,
             branch: self.branch.map(DataBranch::name),

@@ -160,10 +160,8 @@ fn next_steps(incident: &Incident, configs: &[&JudgedConfig], branch: Option<&st
         let filter = Filter::text_for(&worst.config);
         format!("perfhound run {suite} --no-record --only {}", shell_words::quote(&filter))
     });
-    let decide = match incident::commands(incident) {
-        Some(Block::Code(commands)) => Some(commands),
-        _ => None,
-    };
+    let decide = incident::commands(incident, None);
+    let share = decide.as_ref().and(branch).map(|_| "perfhound data push".to_owned());
     let mut document = Document::default();
     document.heading("What to do");
     document.paragraph(match incident.kind {
@@ -172,6 +170,6 @@ fn next_steps(incident: &Incident, configs: &[&JudgedConfig], branch: Option<&st
             .text(". To do that, or look into it, from a checkout:"),
         IncidentKind::Failure => "To try the first of them again, from a checkout:".into(),
     });
-    document.push(Block::Code([fetch, reproduce, decide].into_iter().flatten().join("\n")));
+    document.push(Block::Code([fetch, reproduce, decide, share].into_iter().flatten().join("\n")));
     document
 }

@@ -23,6 +23,10 @@ impl Links {
         format!("{}/issues/{number}", self.repository)
     }
 
+    pub fn commit(&self, commit: &str) -> Option<String> {
+        is_revision(commit).then(|| format!("{}/commit/{commit}", self.repository))
+    }
+
     pub fn compare(&self, base: &str, head: &str) -> Option<String> {
         let is_range = base != head && is_revision(base) && is_revision(head);
         is_range.then(|| format!("{}/compare/{base}...{head}", self.repository))

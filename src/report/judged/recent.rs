@@ -8,8 +8,6 @@ use crate::model::{Config, Metric};
 use crate::stats::{JudgedConfig, JudgedRun};
 
 const LENGTH: usize = 12;
-/// A config that none of this many runs has is not recent.
-const RUNS_SEARCHED: usize = 100;
 /// The bars span at least this share of the level, so that a quiet config looks flat.
 const LEAST_SPAN: f64 = 0.12;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -21,10 +19,13 @@ pub struct Recent<'a> {
 }
 
 impl<'a> Recent<'a> {
+    /// A config that none of this many runs has is not recent.
+    pub const RUNS_SEARCHED: usize = 100;
+
     /// `runs` are oldest first, and end with the run that is reported on.
     pub fn of(testbed: &str, runs: impl DoubleEndedIterator<Item = &'a JudgedRun>) -> Self {
         let mut recent = Self::default();
-        let runs = runs.rev().filter(|run| run.info.testbed == testbed).take(RUNS_SEARCHED);
+        let runs = runs.rev().filter(|run| run.info.testbed == testbed).take(Self::RUNS_SEARCHED);
         for judged in runs.flat_map(|run| &run.configs) {
             let results = recent.newest_first.entry(&judged.config).or_default();
             if results.len() < LENGTH {

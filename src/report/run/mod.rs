@@ -12,13 +12,24 @@ use crate::stats::{Incident, JudgedRun, Verdict};
 const MOST_UNFOLDED: usize = 40;
 
 /// `past` is the judged runs before it, oldest first, and `incidents` those that it takes part in.
-pub fn document(run: &JudgedRun, past: &[JudgedRun], incidents: &[Incident]) -> Document {
-    with_summary(summary(run), run, past, incidents)
+/// The commands that it suggests name `store`.
+pub fn document(
+    run: &JudgedRun,
+    past: &[JudgedRun],
+    incidents: &[Incident],
+    store: Option<&str>,
+) -> Document {
+    with_summary(summary(run), run, past, incidents, store)
 }
 
 /// The same for a run that is not recorded, and so starts no baseline.
-pub fn unrecorded(run: &JudgedRun, past: &[JudgedRun], incidents: &[Incident]) -> Document {
-    with_summary(verdicts(run).text(". Not recorded."), run, past, incidents)
+pub fn unrecorded(
+    run: &JudgedRun,
+    past: &[JudgedRun],
+    incidents: &[Incident],
+    store: Option<&str>,
+) -> Document {
+    with_summary(verdicts(run).text(". Not recorded."), run, past, incidents, store)
 }
 
 /// A recorded run in one line.
@@ -37,12 +48,13 @@ fn with_summary(
     run: &JudgedRun,
     past: &[JudgedRun],
     incidents: &[Incident],
+    store: Option<&str>,
 ) -> Document {
     let mut document = Document::default();
     document.paragraph(summary);
     document.append(body(run, &Recent::of(&run.info.testbed, past.iter().chain([run]))));
     for each in incidents {
-        document.append(incident::section(each));
+        document.append(incident::section(each, store));
     }
     document.paragraph(provenance(run));
     document

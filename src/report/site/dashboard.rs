@@ -7,13 +7,13 @@ use anyhow::Result;
 use chrono::TimeDelta;
 use itertools::Itertools;
 use maud::{Markup, html};
-use sha2::{Digest, Sha256};
 
 use super::sheet::Sheet;
 use super::{incidents, model, noise, overview};
 use crate::model::dimension::ENGINE;
-use crate::model::{Entry, Event, RunInfo};
+use crate::model::{Entry, Event, RunInfo, digest};
 use crate::report::Document;
+use crate::report::github::Links;
 use crate::report::plots::Chart;
 use crate::report::plots::tracks::{self, Judged, Period, STALE_AFTER, Sweep, Track};
 use crate::stats::{Incident, Replay};
@@ -34,38 +34,27 @@ pub struct Page {
     pub html: String,
 }
 
-/// Where commits and issues are on the web.
-#[derive(Default)]
-pub struct Links {
-    /// Such as `https://github.com`.
-    pub server: String,
-    /// The repository whose commits were measured, as `OWNER/NAME`.
-    pub repo: Option<String>,
-}
-
 pub struct Dashboard<'a> {
     pub(super) replay: &'a Replay,
     pub(super) newest: &'a RunInfo,
     pub(super) sweeps: Vec<Sweep<'a>>,
-    pub(super) links: Links,
+    /// Of the repository whose commits were measured.
+    pub(super) links: Option<Links>,
+    /// Where the ledger's issues are.
+    server: &'a str,
     has_many_engines: bool,
     /// The ledger's acceptances and issues, without what was undone.
     standing: Vec<&'a Entry>,
 }
 
-impl Links {
-    pub(super) fn commit(&self, commit: &str) -> Option<String> {
-        Some(format!("{}/{}/commit/{commit}", self.server, self.repo.as_ref()?))
-    }
-
-    pub(super) fn compare(&self, good: &str, bad: &str) -> Option<String> {
-        Some(format!("{}/{}/compare/{good}...{bad}", self.server, self.repo.as_ref()?))
-    }
-}
-
 impl<'a> Dashboard<'a> {
     /// `None` without a run to show.
-    pub fn new(replay: &'a Replay, ledger: &'a [Entry], links: Links) -> Option<Self> {
+    pub fn new(
+        replay: &'a Replay,
+        ledger: &'a [Entry],
+        server: &'a str,
+        links: Option<Links>,
+    ) -> Option<Self> {
         let undone =
             HashSet::<&String>::from_iter(ledger.iter().filter_map(|entry| match &entry.event {
                 Event::Undo { undoes, .. } => Some(undoes),
@@ -77,7 +66,15 @@ impl<'a> Dashboard<'a> {
         });
         let (newest, sweeps) = (&replay.runs.last()?.info, tracks::sweeps(&replay.runs));
         let has_many_engines = !sweeps.iter().map(|sweep| sweep.config.get(ENGINE)).all_equal();
-        Some(Self { replay, newest, sweeps, links, has_many_engines, standing: standing.collect() })
+        Some(Self {
+            replay,
+            newest,
+            sweeps,
+            links,
+            server,
+            has_many_engines,
+            standing: standing.collect(),
+        })
     }
 
     /// Hands each page to `save`, the first page last, and counts them. `kernels` gives an
@@ -122,7 +119,7 @@ impl<'a> Dashboard<'a> {
                 a href=(href) aria-current=[(href == name).then_some("page")] { (text) }
             }
         };
-        let mut sheet = Sheet::new(&self.links);
+        let mut sheet = Sheet::new(self.links.as_ref());
         let body = body(&mut sheet);
         Page { name: name.to_owned(), html: sheet.finish(title, navigation, body) }
     }
@@ -173,10 +170,7 @@ impl<'a> Dashboard<'a> {
         self.standing.iter().rev().find_map(|entry| match &entry.event {
             Event::Issue(issue) if issue.incident == incident.id => {
                 let (repo, number) = (&issue.repo, issue.number);
-                Some((
-                    format!("{repo}#{number}"),
-                    format!("{}/{repo}/issues/{number}", self.links.server),
-                ))
+                Some((format!("{repo}#{number}"), Links::new(self.server, repo).issue(number)))
             }
             _ => None,
         })
@@ -187,7 +181,7 @@ impl<'a> Dashboard<'a> {
 pub fn slug(name: &str, identity: &impl serde::Serialize) -> String {
     let mut words =
         name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let hash = Sha256::digest(serde_json::to_vec(identity).expect("names are valid JSON"));
+    let hash = digest(serde_json::to_vec(identity).expect("names are valid JSON"), 5);
     let readable = words.join("-").to_ascii_lowercase();
-    format!("{readable:.48}-{:02x}", hash[..5].iter().format(""))
+    format!("{readable:.48}-{hash}")
 }

@@ -8,7 +8,7 @@ use super::model;
 use crate::report::figures::{count, duration, time};
 use crate::report::judged::{self, Recent};
 use crate::report::plots::{self, curves, history, tracks};
-use crate::report::{Column, Document, Line, Span, Table, incident};
+use crate::report::{Block, Column, Document, Line, Span, Table, incident};
 use crate::stats::{Incident, IncidentState, Verdict};
 
 /// Of an incident's worst configs and sweeps, this many are drawn.
@@ -35,7 +35,7 @@ pub fn page(dashboard: &Dashboard, incident: &Incident, kernels: Option<Document
     let mut facts = Document::default();
     facts.list(incident::facts(incident).into_iter().chain(commits_between(dashboard, incident)));
     facts.paragraph(Line::from("History of ").then(Line::joined(models, ", ")));
-    facts.blocks.extend(incident::commands(incident));
+    facts.blocks.extend(incident::commands(incident, None).map(Block::Code));
     let mut members = Document::default();
     members.heading(if incident.state.is_open() { "Configs" } else { "Configs, when last bad" });
     members.table(judged::table(configs(), &Recent::default()));
@@ -119,6 +119,6 @@ fn lasted(dashboard: &Dashboard, incident: &Incident) -> String {
 
 fn commits_between(dashboard: &Dashboard, incident: &Incident) -> Option<Line> {
     let (good, bad) = (&incident.last_good.as_ref()?.commit, &incident.first_bad.commit);
-    let url = dashboard.links.compare(good, bad).filter(|_| good != bad)?;
+    let url = dashboard.links.as_ref()?.compare(good, bad)?;
     Some(Line::default().link("The commits between them", url))
 }

@@ -11,7 +11,7 @@ mod sheet;
 use itertools::Itertools;
 use maud::html;
 
-pub use dashboard::{Dashboard, Links, MAIN_PAGES, Page};
+pub use dashboard::{Dashboard, MAIN_PAGES, Page};
 pub use sheet::SIGNATURE;
 
 use super::Document;
@@ -42,8 +42,7 @@ pub fn page(title: &str, document: &Document, run: &JudgedRun, past: &[JudgedRun
         charts.into_iter().update(move |chart| chart.title = format!("{sweep} {}", chart.title))
     });
 
-    let links = Links::default();
-    let mut sheet = Sheet::new(&links);
+    let mut sheet = Sheet::new(None);
     let changes = curves::changes(&run.configs).into_iter().take(MOST_CHARTS);
     let body = html! {
         h1 { (title) }

@@ -10,9 +10,9 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 use strum::VariantArray;
 
-use super::Links;
 use crate::model::{RunInfo, short_commit};
 use crate::report::figures::time;
+use crate::report::github::Links;
 use crate::report::plots::{Chart, Ink, svg};
 use crate::report::safe_url;
 
@@ -41,7 +41,7 @@ static STYLE: LazyLock<String> = LazyLock::new(|| {
 });
 
 pub struct Sheet<'a> {
-    links: &'a Links,
+    links: Option<&'a Links>,
     notes: Vec<Note>,
     /// By the run's id and the tip's further lines, joined.
     note_indices: HashMap<String, usize>,
@@ -55,7 +55,7 @@ struct Note {
 }
 
 impl<'a> Sheet<'a> {
-    pub fn new(links: &'a Links) -> Self {
+    pub fn new(links: Option<&'a Links>) -> Self {
         Self { links, notes: Vec::new(), note_indices: HashMap::new() }
     }
 
@@ -131,7 +131,7 @@ impl<'a> Sheet<'a> {
                 note.lines.push(format!("{} · {}", short_commit(&run.commit), time(run.timestamp)));
                 note.lines.extend(run.subject.clone());
                 let links = [
-                    ("Commit", self.links.commit(&run.commit)),
+                    ("Commit", self.links.and_then(|links| links.commit(&run.commit))),
                     ("Run and artifacts", run.url.clone()),
                 ];
                 note.links.extend(

@@ -10,7 +10,7 @@ use super::{Cause, Trouble};
 use crate::model::{Config, Decision, IncidentKind, Role, RunInfo, Setup};
 use crate::stats::loss::change_pct;
 use crate::stats::record::Sighting;
-use crate::stats::{Difference, Incident, IncidentConfig, IncidentState, JudgedConfig};
+use crate::stats::{Difference, Incident, IncidentConfig, IncidentState, JudgedConfig, Overlap};
 
 #[derive(Clone, Debug)]
 pub struct Episode {
@@ -80,6 +80,7 @@ impl Episode {
                 state: IncidentState::Recovered,
                 judged: judged.clone(),
                 worst_loss_pct: 0.0,
+                overlap: None,
             },
             first_loss: trouble.loss,
             loss: trouble.loss,
@@ -94,8 +95,14 @@ impl Episode {
         self.grew = run;
     }
 
-    /// The config is still in `trouble`.
-    pub fn update(&mut self, run: usize, judged: &JudgedConfig, trouble: &Trouble) {
+    /// The config is still in `trouble`, and `judged` is this incident's share of its loss.
+    pub fn update(
+        &mut self,
+        run: usize,
+        judged: JudgedConfig,
+        overlap: Option<Overlap>,
+        trouble: &Trouble,
+    ) {
         self.latest = run;
         let Some(Member { shown, loss, speed_fell, .. }) = self.members.get_mut(&judged.config)
         else {
@@ -106,7 +113,12 @@ impl Episode {
             return;
         }
         *loss = trouble.loss;
-        shown.judged = JudgedConfig { incident: Some(self.id.clone()), ..judged.clone() };
+        // A further fall may yet prove to be a spike, or an incident of its own.
+        if trouble.in_doubt && shown.judged.incident.is_some() {
+            return;
+        }
+        shown.judged = JudgedConfig { incident: Some(self.id.clone()), ..judged };
+        shown.overlap = overlap;
         shown.state =
             if trouble.shrunk { IncidentState::PartlyRecovered } else { IncidentState::Open };
         if let Cause::Fall(metric) = trouble.cause {

@@ -3,6 +3,7 @@
 mod episode;
 mod kinship;
 mod names;
+mod share;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -14,8 +15,9 @@ use itertools::Itertools;
 use self::episode::Episode;
 use self::kinship::{relapses, straggles};
 use self::names::Names;
+use self::share::share;
 use super::record::Sighting;
-use super::{Incident, IncidentState, JudgedConfig};
+use super::{Incident, IncidentState, JudgedConfig, Overlap};
 use crate::model::{Config, Decision, Entry, Event, IncidentKind, Metric, Role, RunInfo};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +35,8 @@ pub struct Trouble {
     /// In the newest run.
     pub loss: f64,
     pub shrunk: bool,
+    /// The newest result looks like a further fall, which is not settled.
+    pub in_doubt: bool,
     pub last_good: Option<Sighting>,
     pub first_bad: Option<Sighting>,
 }
@@ -211,8 +215,19 @@ impl Incidents {
         let troubles =
             patient.troubles.iter().filter_map(with_episode).unique_by(|(episode, _)| *episode);
         let troubles = troubles.collect_vec();
-        for (episode, trouble) in &troubles {
-            self.episodes[*episode].update(now, &patient.judged, trouble);
+        for &(episode, trouble) in &troubles {
+            let (incidents, others): (Vec<_>, Vec<_>) = (troubles.iter())
+                .filter(|(other, it)| *other != episode && it.cause.kind() == trouble.cause.kind())
+                .map(|&(other, trouble)| (self.episodes[other].id.clone(), trouble))
+                .unzip();
+            let whole = patient.judged.clone();
+            let (own, overlap) = match others.is_empty() {
+                true => (whole, None),
+                false => {
+                    (share(patient, trouble, &others), Some(Overlap { incidents, in_all: whole }))
+                }
+            };
+            self.episodes[episode].update(now, own, overlap, trouble);
         }
         let newest =
             troubles.iter().max_by_key(|(_, trouble)| (trouble.cause.kind(), trouble.onset));

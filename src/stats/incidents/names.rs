@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 
 use chrono::{DateTime, NaiveDateTime, TimeDelta, Utc};
-use sha2::{Digest, Sha256};
 
-use crate::model::{Config, Entry, Event, IncidentKind, RunInfo};
+use crate::model::{Config, Entry, Event, IncidentKind, RunInfo, digest};
 
 /// How far another detector or sensitivity may place the same incident's first bad run.
 const NEAR: TimeDelta = TimeDelta::days(7);
@@ -79,9 +78,8 @@ impl Names {
     fn coin(&self, kind: IncidentKind, first_bad: &RunInfo) -> String {
         let day = first_bad.timestamp.format("%Y%m%d");
         let mut ids = (0..).map(|attempt: u32| {
-            let hash =
-                Sha256::digest(format!("{} {} {kind} {attempt}", first_bad.testbed, first_bad.id));
-            format!("{day}-{:02x}{:02x}", hash[0], hash[1])
+            let identity = format!("{} {} {kind} {attempt}", first_bad.testbed, first_bad.id);
+            format!("{day}-{}", digest(identity, 2))
         });
         let is_free =
             |id: &String| !self.taken.contains(id) && self.recorded.iter().all(|one| one.id != *id);

@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use perfhound::report::plots::{Picture, incident_pictures, run_pictures};
+use perfhound::report::plots::{Picture, incident_pictures, run_pictures, sweeps};
 use perfhound::stats::Replay;
 
 use super::history;
@@ -19,8 +19,8 @@ fn pixels_of(picture: &Picture, color: [u8; 3]) -> usize {
 #[test]
 fn an_incident_is_drawn_with_band_marks_and_text() {
     let replay = Replay::of(&history::runs(), &[]);
-    let pictures = incident_pictures(&replay.incidents[0], &replay).unwrap();
-    assert_eq!(Vec::from_iter(pictures.iter().map(|it| &it.name)), ["history.png", "change.png"]);
+    let pictures = incident_pictures(&replay.incidents[0], &sweeps(&replay.runs)).unwrap();
+    assert_eq!(pictures.len(), 2);
     let (band, regressed, title) = ([0xdb, 0xe5, 0xf4], [0xc9, 0x28, 0x1e], [0x1c, 0x23, 0x30]);
     for color in [band, regressed, title] {
         assert!(pixels_of(&pictures[0], color) > 500, "{color:?}");

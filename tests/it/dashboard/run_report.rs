@@ -51,7 +51,7 @@ fn the_table_is_worst_first_and_names_what_tripped() {
 fn a_bad_night_is_told_in_full() {
     let replay = Replay::of(&history::runs(), &[]);
     let (last, past) = replay.runs.split_last().unwrap();
-    let document = run::document(last, past, &replay.incidents);
+    let document = run::document(last, past, &replay.incidents, None);
     let (terminal, id) = (document.to_terminal(Terminal::default()), &replay.incidents[0].id);
     for text in [
         "12 configs: 3 regressed",
@@ -79,7 +79,7 @@ fn only_a_recorded_first_run_starts_the_baseline() {
         run::summary(first).plain(),
         "12 configs: 12 new at c0ffee00. This run started the baseline."
     );
-    assert!(!run::unrecorded(first, &[], &[]).to_markdown().contains("started"));
+    assert!(!run::unrecorded(first, &[], &[], None).to_markdown().contains("started"));
 }
 
 #[test]
@@ -88,8 +88,12 @@ fn a_crowd_is_folded_and_fits_an_issue() {
     let regressed = (0..2000).map(|index| judged(index, Verdict::Regressed, loss(index)));
     let configs = regressed.chain((2000..2100).map(|index| judged(index, Verdict::Ok, None)));
     let info = history::runs().remove(0).info;
-    let document =
-        run::document(&JudgedRun { info, configs: configs.collect(), retired: vec![] }, &[], &[]);
+    let document = run::document(
+        &JudgedRun { info, configs: configs.collect(), retired: vec![] },
+        &[],
+        &[],
+        None,
+    );
     let body = document.to_markdown_within(60_000);
     assert!(body.len() <= 60_000 && body.contains("| 1999 |") && body.contains(" more rows."));
     assert!(body.contains("<summary>100 configs ok</summary>"));

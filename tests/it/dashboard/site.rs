@@ -50,9 +50,26 @@ fn an_accepted_change_is_marked_and_no_longer_open() {
     let id = replay["incidents"][0]["id"].as_str().unwrap();
     sandbox.run(&format!("baseline accept {id} --reason 'safer kernel'")).exits(0);
     sandbox.run("dashboard --out site").exits(0);
-    assert!(sandbox.read("site/index.html").contains("1 open incident<"));
+    let index = sandbox.read("site/index.html");
+    assert!(index.contains("1 open incident<") && !index.contains("cell regressed"));
     assert!(page_with(&sandbox, "model-script", "accepted\n</text>").is_some());
     assert!(page_with(&sandbox, "incident-", "safer kernel").is_some());
+}
+
+#[test]
+fn links_lead_to_the_server_of_the_api() {
+    let sandbox = history::sandbox();
+    let mut command = sandbox.command("dashboard --out site --repo octo/engine");
+    assert!(
+        command
+            .env("GITHUB_API_URL", "https://git.example/api/v3")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert!(page_with(&sandbox, "incident-", "https://git.example/octo/engine/compare/").is_some());
+    assert_eq!(page_with(&sandbox, "", "github.com"), None);
 }
 
 #[test]
@@ -70,7 +87,7 @@ fn no_runs_make_no_dashboard() {
     let sandbox = Sandbox::new();
     sandbox.run("dashboard --out site").exits(2);
     fs::create_dir(sandbox.path("baselines")).unwrap();
-    sandbox.run("dashboard --out site").exits(2).says("no runs to show");
+    sandbox.run("dashboard --out site").exits(2).says("has no run yet");
     assert!(!sandbox.path("site").exists());
 }
 

@@ -273,3 +273,24 @@ fn a_rerun_is_checked_before_it_waits_for_a_gpu() {
         rerun(flags).exits(2).says(complaint);
     }
 }
+
+#[test]
+fn a_rerun_leaves_the_sides_to_an_incident_where_only_the_image_changed() {
+    let project = Project::new();
+    let commit = project.git("rev-parse HEAD");
+    let rows = (1..=14).map(|day| {
+        let (image, speed) =
+            if day < 12 { ("engine:1", 1000 + day % 3) } else { ("engine:2", 500) };
+        format!("2026-03-{day:02}T00:00:00Z,{commit},{image},custom,Alpha,8,16,1,{speed}\n")
+    });
+    let header = "timestamp,commit,image,engine,model,isl,osl,concurrency,output_throughput\n";
+    project.sandbox.write("history.csv", header.to_owned() + &String::from_iter(rows));
+    project.run("import history.csv").exits(0);
+    project.run("report").exits(0);
+    assert!(project.github.issues()[0].body.contains("perfhound ab SUITE --source DIR --incident"));
+    let rerun = |flags: &str| project.run(&format!("bot rerun --suite {SUITE} --issue 1 {flags}"));
+    let job = rerun("").exits(0).json();
+    assert!(job["as_recorded"] == true && job["incident"].is_string(), "{job}");
+    rerun("--bisect").exits(2).says("not a commit");
+    rerun("--only c=2").exits(2).says("none of the incident's configs");
+}

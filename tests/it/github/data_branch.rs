@@ -77,6 +77,7 @@ fn plots_and_issue_numbers_reach_the_branch() {
         assert!(nights.only_issue().body.contains(&url));
     }
     git(&nights.github.world().repository, r#"grep --quiet '"number":1' perfhound-data"#);
+    assert!(nights.only_issue().body.contains("--reason TEXT\nperfhound data push\n"));
     nights.run("report --dry-run").exits(0).says("GitHub is up to date");
 }
 
@@ -89,4 +90,26 @@ fn an_issue_does_not_wait_for_plots_that_cannot_be_pushed() {
     assert!(!nights.only_issue().body.contains("!["));
     nights.report();
     assert!(nights.only_issue().body.contains("!["));
+}
+
+#[test]
+fn no_issue_is_written_while_the_branch_is_out_of_reach() {
+    let nights = Nights::regressed();
+    nights.run("data pull").exits(0);
+    for (method, path) in [("POST", "git-receive-pack"), ("GET", "info/refs")] {
+        nights.github.fail(method, path, Fault::status(403, "Protected branch"));
+        nights.run("report").exits(3).says("no issue is written");
+        assert_eq!(nights.github.writes(), 0);
+    }
+    nights.report();
+    assert_eq!((runs_on_branch(&nights), nights.github.issues().len()), (11, 1));
+}
+
+#[test]
+fn a_mistyped_remote_can_be_corrected() {
+    let nights = Nights::new();
+    nights.pass(&[]).run("data push --remote ./orign.git").exits(3);
+    nights.run(&format!("data push --remote {}/{REPO}.git", nights.github.url)).exits(0);
+    nights.pass(&[]).run("data push").exits(0);
+    assert_eq!(runs_on_branch(&nights), 2);
 }

@@ -200,3 +200,28 @@ fn a_deleted_issue_is_opened_anew_and_an_edited_one_is_mended() {
     nights.report();
     assert_eq!(nights.github.issues().len(), 2);
 }
+
+#[test]
+fn pull_requests_that_the_token_cannot_see_do_not_stop_the_issue() {
+    let nights = Nights::regressed();
+    let pull = Some(Pull { base: "a".into(), head: "b".into(), from_fork: false });
+    nights.github.world().issues = vec![Issue { pull, ..Issue::default() }; 60];
+    nights.github.world().hides_pulls = true;
+    for path in ["/issues/2", "/issues/3", "/issues/4"] {
+        nights.github.fail("GET", path, Fault::status(403, "Resource not accessible"));
+    }
+    nights.report();
+    assert!(nights.github.issues()[60].title.starts_with("[Perf Regression]"));
+}
+
+#[test]
+fn a_transferred_issue_s_new_number_is_not_used_here() {
+    let nights = Nights::regressed();
+    nights.report();
+    let theirs = nights.github.add_issue(Issue { title: "Theirs".into(), ..Issue::default() });
+    nights.github.world().issues[0].transferred = Some(theirs);
+    nights.pass(&[20.0]).report();
+    nights.pass(&[]).pass(&[]).report();
+    let [_, theirs, anew] = nights.github.issues().try_into().unwrap();
+    assert_eq!((&*theirs.title, theirs.closed, anew.closed), ("Theirs", false, true));
+}

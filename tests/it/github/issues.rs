@@ -1,6 +1,9 @@
 //! The life of an incident's issue.
 
+use perfhound::github::issues::History;
 use perfhound::model::{Failure, Outcome};
+use perfhound::report::plots::{incident_pictures, sweeps};
+use perfhound::stats::Replay;
 
 use super::fake::{Issue, MAINTAINER};
 use super::nights::Nights;
@@ -179,4 +182,51 @@ fn a_recorded_number_that_is_now_another_issue_is_left_alone() {
     nights.report();
     let titles = Vec::from_iter(nights.github.issues().into_iter().map(|issue| issue.title));
     assert_eq!(titles, ["Theirs", "[Perf Regression] 4 config(s) regressed @ 000b000b"]);
+}
+
+#[test]
+fn a_later_fall_is_not_laid_at_an_older_incident_s_door() {
+    let nights = Nights::new();
+    nights.quiet();
+    (0..8).fold(&nights, |nights, _| nights.pass(&[7.0])).report();
+    nights.pass(&[53.5]).report();
+    nights.pass(&[53.5]).report();
+    let [small, collapse] = nights.github.issues().try_into().unwrap();
+    assert!(small.body.contains("`Alpha`, throughput up to -7."), "{}", small.body);
+    assert!(collapse.body.contains("`Alpha`, throughput up to -50."), "{}", collapse.body);
+    for issue in [small, collapse] {
+        assert!(
+            issue.body.contains("together, in 4 configs: throughput up to -5"),
+            "{}",
+            issue.body
+        );
+    }
+    nights.pass(&[7.0]).pass(&[7.0]).report();
+    assert!(!nights.github.issues()[0].body.contains("leave out"));
+    assert_eq!(nights.news(), [""; 0]);
+}
+
+#[test]
+fn a_store_with_no_run_is_not_called_fine() {
+    let nights = Nights::new();
+    nights.store();
+    nights.run("report").exits(2).says("has no run yet");
+}
+
+#[test]
+fn a_report_keeps_few_verdicts_and_draws_what_all_would_show() {
+    let nights = Nights::new();
+    let losses = |night| [if night < 440 { 0.0 } else { 20.0 }, if night < 60 { 0.0 } else { 9.0 }];
+    let runs = Vec::from_iter((0..450).map(|night| nights.night(&losses(night))));
+    let (all, history) = (Replay::of(&runs, &[]), History::of(&runs, &[]));
+    assert_eq!((history.verdicts(&[]).len(), all.incidents.len()), (0, 2));
+    for (incident, most) in all.incidents.iter().zip([2100, 800]) {
+        let kept = history.verdicts(&[incident]);
+        assert!(kept.iter().map(|run| run.configs.len()).sum::<usize>() <= most);
+        let drawn = |runs| {
+            let pictures = incident_pictures(incident, &sweeps(runs)).unwrap();
+            Vec::from_iter(pictures.into_iter().map(|picture| picture.png))
+        };
+        assert!(drawn(&kept) == drawn(&all.runs));
+    }
 }

@@ -64,3 +64,19 @@ fn names_subjects_and_logs_stay_text() {
         assert!(itertools::Itertools::all_equal(&mut widths), "{}", issue.body);
     }
 }
+
+#[test]
+fn a_huge_run_fits_a_step_summary() {
+    let mut nights = Nights::new();
+    nights.models = (0..1000).map(|model| format!("{model:0250}")).collect();
+    let summary = nights.pass(&[]).run("check --format markdown").exits(0).stdout;
+    assert!(summary.len() < 1 << 20 && summary.contains(" more rows."), "{}", summary.len());
+}
+
+#[test]
+fn suggested_commands_name_a_store_that_is_not_the_usual_one() {
+    let nights = Nights::regressed();
+    nights.run("check").exits(1).says("--reason TEXT\n");
+    std::fs::rename(nights.sandbox.path("baselines"), nights.sandbox.path("my store")).unwrap();
+    nights.run("check --store 'my store'").exits(1).says("--reason TEXT --store 'my store'\n");
+}

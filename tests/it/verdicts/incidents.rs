@@ -102,6 +102,19 @@ fn a_collapse_on_top_of_a_small_loss_is_an_incident_of_its_own() {
 }
 
 #[test]
+fn a_further_fall_is_left_out_of_an_incident_until_it_is_settled() {
+    let mut lab = Lab::new(5).after(10);
+    lab.nights(12, |_| 0.06);
+    for _ in 0..4 {
+        lab.night(|config| if is_lone(config) { 0.25 } else { 0.06 });
+        for member in &lab.judge.incidents()[0].configs {
+            assert!(member.judged.telling().unwrap().1.change_pct.unwrap() > -12.0, "{member:#?}");
+        }
+    }
+    assert_eq!(lab.judge.incidents().len(), 2);
+}
+
+#[test]
 fn a_drift_is_one_incident() {
     for seed in 0..5 {
         let mut lab = Lab::new(seed).after(15);

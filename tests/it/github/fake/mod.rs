@@ -47,6 +47,8 @@ pub struct World {
     pub requests: Vec<Request>,
     /// Lists leave out the issues with higher numbers.
     pub listed_through: Option<u64>,
+    /// As for a token without `pull-requests: read`, whose lists leave them out.
+    pub hides_pulls: bool,
     /// Each strikes the next request that has this method and a path with this ending.
     pub faults: Vec<(&'static str, &'static str, Fault)>,
     /// A bare repository.
@@ -65,6 +67,8 @@ pub struct Issue {
     pub assignees: Vec<String>,
     pub locked: bool,
     pub deleted: bool,
+    /// Its number in the repository that it was transferred to.
+    pub transferred: Option<u64>,
     pub pull: Option<Pull>,
 }
 

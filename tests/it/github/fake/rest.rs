@@ -35,6 +35,18 @@ impl World {
         }
         let Query(query) = Query::try_from_uri(&request.uri).unwrap();
         let in_repo = route.strip_prefix(&format!("repos/{REPO}/"));
+        let number = in_repo.and_then(|route| route.strip_prefix("issues/")?.parse::<usize>().ok());
+        if let Some(there) = number.and_then(|number| self.issues.get(number - 1)?.transferred) {
+            let to = format!("{}/api/v3/repositories/2/issues/{there}", self.url);
+            return error(301, "Moved Permanently", &[("location", to)]);
+        }
+        if let Some(there) = route.strip_prefix("repositories/2/issues/") {
+            let there = there.parse().ok();
+            let here = self.issues.iter().position(|issue| issue.transferred == there).unwrap();
+            let mut issue = self.issue_json(here as u64 + 1);
+            issue["number"] = there.into();
+            return Json(issue).into_response();
+        }
         let outcome = match in_repo.or(route.strip_prefix("repositories/1/")) {
             Some(route) if method == "GET" => self.read(route, &query),
             Some(route) => self.write(method, route, login, &serde_json::from_slice(body).unwrap()),
@@ -56,7 +68,11 @@ impl World {
             ["issues"] => {
                 let state = query.get("state").map_or("open", String::as_str);
                 let listed = (1..=self.listed_through.unwrap_or(self.issues.len() as u64)).rev();
-                let listed = listed.filter(|number| !self.issues[*number as usize - 1].deleted);
+                let listed = listed.filter(|number| {
+                    let issue = &self.issues[*number as usize - 1];
+                    let is_hidden = self.hides_pulls && issue.pull.is_some();
+                    !issue.deleted && issue.transferred.is_none() && !is_hidden
+                });
                 let issues = listed.map(|number| self.issue_json(number));
                 Ok(issues.filter(|issue| state == "all" || issue["state"] == state).collect())
             }

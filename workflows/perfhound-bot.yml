@@ -100,13 +100,13 @@ jobs:
       issues: write # comments go by the routes of issues
       pull-requests: write # updates the comment
       statuses: write # sets the commit status
-    env:
-      GITHUB_TOKEN: ${{ github.token }}
     steps:
       - uses: your-org/perfhound@0000000000000000000000000000000000000000
       - name: Fetch the store
         continue-on-error: true # Only the plots need it.
         run: perfhound data pull --store perfhound-data
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         continue-on-error: true # That there is no result is an answer too.
         with:
@@ -115,4 +115,5 @@ jobs:
       - name: Post the answer
         run: perfhound bot answer --job "$JOB" --store perfhound-data results >> "$GITHUB_STEP_SUMMARY"
         env:
+          GITHUB_TOKEN: ${{ github.token }}
           JOB: ${{ needs.authorise.outputs.job }}

@@ -32,9 +32,20 @@ jobs:
       matrix: ${{ steps.plan.outputs.matrix }}
       # Names this plan's artifacts: a rerun of some jobs keeps the plan, a rerun of all does not.
       attempt: ${{ steps.plan.outputs.attempt }}
+      commit: ${{ steps.plan.outputs.commit }}
     steps:
+      - name: Refuse another branch
+        # A schedule runs on the default branch, and may not know its name.
+        if: >-
+          github.event_name != 'schedule' &&
+          github.ref != format('refs/heads/{0}', github.event.repository.default_branch)
+        run: |
+          echo "::error::Only the default branch is recorded. Measure another with 'perfhound rerun'."
+          exit 1
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          # The newest commit: "Re-run all jobs" must not file an old night's under today's time.
+          ref: ${{ github.ref }}
           persist-credentials: false
       - uses: your-org/perfhound@0000000000000000000000000000000000000000
       - name: Fetch the store
@@ -45,7 +56,8 @@ jobs:
         name: Spread the sweep over runners
         run: |
           matrix=$(perfhound plan "$SUITE" --store perfhound-data --format matrix --out plan.json)
-          printf 'matrix=%s\nattempt=%s\n' "$matrix" "$GITHUB_RUN_ATTEMPT" >> "$GITHUB_OUTPUT"
+          printf '%s\n' "matrix=$matrix" "attempt=$GITHUB_RUN_ATTEMPT" "commit=$(git rev-parse HEAD)" \
+            >> "$GITHUB_OUTPUT"
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: plan-${{ steps.plan.outputs.attempt }}
@@ -64,6 +76,7 @@ jobs:
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          ref: ${{ needs.plan.outputs.commit }}
           persist-credentials: false
       - uses: your-org/perfhound@0000000000000000000000000000000000000000
       - name: Fetch the store
@@ -98,12 +111,13 @@ jobs:
     permissions:
       contents: write # pushes the data branch
       issues: write # keeps an issue for each incident
-    env:
-      GITHUB_TOKEN: ${{ github.token }}
+      pull-requests: read # they share their numbers and their list with issues
     steps:
       - uses: your-org/perfhound@0000000000000000000000000000000000000000
       - name: Fetch the store
         run: perfhound data pull --store perfhound-data
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: plan-${{ needs.plan.outputs.attempt }}
@@ -118,15 +132,19 @@ jobs:
       - name: Push the store
         if: ${{ !cancelled() }}
         run: perfhound data push --store perfhound-data
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
       - name: Report, and push the issue numbers
         if: ${{ !cancelled() }}
         run: perfhound report --store perfhound-data --format markdown >> "$GITHUB_STEP_SUMMARY"
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
 
   # Runs once Pages is set to deploy from Actions and the repository variable PERFHOUND_PAGES is `true`.
   dashboard:
     name: Publish the dashboard
     needs: report
-    if: ${{ !cancelled() && vars.PERFHOUND_PAGES == 'true' }}
+    if: ${{ !cancelled() && needs.report.result != 'skipped' && vars.PERFHOUND_PAGES == 'true' }}
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
@@ -144,5 +162,9 @@ jobs:
         run: perfhound dashboard --store perfhound-data --repo "$GITHUB_REPOSITORY" --out site
       - uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
         with:
+          # An earlier attempt's artifact stays, and two of one name cannot be deployed.
+          name: github-pages-${{ github.run_attempt }}
           path: site
       - uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5.0.0
+        with:
+          artifact_name: github-pages-${{ github.run_attempt }}

@@ -91,6 +91,8 @@ jobs:
           else
             set -- ab --base "$BASE" --head "$HEAD"
           fi
+          # The incident knows its two sides best, with their images.
+          if [ "$AS_RECORDED" = true ]; then set -- "$1"; fi
           mkdir -p perfhound-out
           perfhound "$@" "$SUITE" --source perfhound-source --store perfhound-data --out perfhound-out \
             ${ONLY:+"--only=$ONLY"} ${INCIDENT:+"--incident=$INCIDENT"} 2>&1 | tee perfhound-out/job.log
@@ -100,6 +102,7 @@ jobs:
           HEAD: ${{ fromJSON(needs.plan.outputs.job).head }}
           ONLY: ${{ fromJSON(needs.plan.outputs.job).only }}
           INCIDENT: ${{ fromJSON(needs.plan.outputs.job).incident }}
+          AS_RECORDED: ${{ fromJSON(needs.plan.outputs.job).as_recorded }}
       - if: always()
         uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
@@ -116,13 +119,13 @@ jobs:
     permissions:
       contents: write # pushes plots to the data branch
       issues: write # posts the answer
-    env:
-      GITHUB_TOKEN: ${{ github.token }}
     steps:
       - uses: your-org/perfhound@0000000000000000000000000000000000000000
       - name: Fetch the store
         continue-on-error: true # Only the plots need it.
         run: perfhound data pull --store perfhound-data
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         continue-on-error: true # That there is no result is an answer too.
         with:
@@ -131,4 +134,5 @@ jobs:
       - name: Post the answer
         run: perfhound bot answer --job "$JOB" --store perfhound-data results >> "$GITHUB_STEP_SUMMARY"
         env:
+          GITHUB_TOKEN: ${{ github.token }}
           JOB: ${{ needs.plan.outputs.job }}

@@ -113,6 +113,17 @@ fn the_jobs_that_run_an_engine_get_no_secret_and_cannot_write() {
 }
 
 #[test]
+fn no_build_script_sees_a_token() {
+    for name in WORKFLOWS {
+        let text = fs::read_to_string(workflow(name)).unwrap();
+        let parsed: Value = yaml_serde::from_str(&text).unwrap();
+        for (job, fields) in parsed["jobs"].as_object().unwrap() {
+            assert_eq!(fields["env"], Value::Null, "{name}: {job}");
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs actionlint and zizmor"]
 fn the_linters_pass() {
     let sandbox = Sandbox::new();
@@ -156,6 +167,25 @@ fn the_nightly_reports_when_no_runner_came() {
     project.nightly(&[]).exits(1);
     assert_eq!(project.newest_verdicts(), ["Alpha missing"]);
     assert_eq!(project.github.issues().len(), 1);
+}
+
+#[test]
+#[ignore = "needs act"]
+fn the_nightly_records_only_the_default_branch_s_newest_commit() {
+    let project = Project::with_runners();
+    let by_hand = || {
+        let payload = json!({ "repository": { "default_branch": "main" } });
+        project.act("nightly", "workflow_dispatch", &payload, &["gpu"])
+    };
+    let newest = project.commit("a", "");
+    project.git("checkout --quiet -b topic");
+    project.commit("b", "");
+    by_hand().exits(1).says("Only the default branch");
+    // As when all jobs of an old night are run again.
+    project.git("checkout --quiet -B main main~");
+    by_hand().exits(0);
+    assert_eq!(project.newest_verdicts(), ["Alpha new"]);
+    assert_eq!(project.run("check --format json").json()["commit"], newest);
 }
 
 #[test]

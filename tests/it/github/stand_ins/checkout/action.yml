@@ -14,5 +14,5 @@ runs:
         cd "${{ inputs.path }}"
         depth=${{ inputs.fetch-depth }}
         if [ "$depth" = 0 ]; then set -- '+refs/heads/*:refs/remotes/origin/*'; else set -- "--depth=$depth"; fi
-        git fetch --quiet "$STAND_INS/origin.git" "$@" "${{ inputs.ref }}"
-        git checkout --quiet "${{ inputs.ref }}"
+        git fetch --quiet "$STAND_INS/origin.git" "${{ inputs.ref }}" "$@"
+        git checkout --quiet FETCH_HEAD

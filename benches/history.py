@@ -3,8 +3,8 @@
 
 usage: history.py PERFHOUND [--years 1 10] [--otava HISTORY.csv]
 
-The made-up history has 320 configs a night, each with the 26 metrics that `run` records.
---otava needs the apache-otava package.
+The made-up history has 320 configs a night, each with 26 metrics and the facts that `run` records.
+It needs GNU time, and --otava the apache-otava package.
 """
 
 import argparse
@@ -17,6 +17,7 @@ import subprocess
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 
 LATENCIES = [
@@ -42,15 +43,30 @@ CONFIGS = [
 ]
 
 
+def facts(config: tuple[str, int, int, int], commit: str) -> dict[str, str | float]:
+    return {
+        "client": "perfhound",
+        "range_ratio": 0.8,
+        "num_prompts": 10 * config[3],
+        "chat_template": "false",
+        "arguments": f"--model {config[0]} -tp 8 --kv_cache_dtype fp8",
+        "gpu": "AMD Instinct MI355X",
+        "gpu_count": 8,
+        "rocm": "7.2.3",
+        "host": f"node-{commit[:1]}",
+        "image": f"engine:nightly-{commit[:8]}",
+        "image_digest": f"sha256:{commit}",
+    }
+
+
 def write_year(path: Path, year: int) -> None:
     """1% noise, a slow spike in 2% of results, and a five-night loss about once a month."""
     draw = random.Random(year)
     slow_until: dict[str, int] = {}
     with path.open("w", newline="") as file:
         table = csv.writer(file)
-        table.writerow(
-            ["timestamp", "commit", "engine", *DIMENSIONS, "image", *RATES, *LATENCIES]
-        )
+        columns = [*DIMENSIONS, *facts(CONFIGS[0], ""), *RATES, *LATENCIES]
+        table.writerow(["timestamp", "commit", "engine", *columns])
         for night in range(365):
             day = datetime.date(2016 + year, 1, 1) + datetime.timedelta(days=night)
             commit = draw.randbytes(20).hex()
@@ -60,22 +76,32 @@ def write_year(path: Path, year: int) -> None:
                 speed = draw.gauss(1, 0.01) * (0.8 if draw.random() < 0.02 else 1)
                 speed *= 0.9 if night < slow_until.get(config[0], 0) else 1
                 rates = [90 * config[3] * speed / (1 + n) for n in range(len(RATES))]
-                latencies = [20 * draw.gauss(1, 0.003) / speed for _ in LATENCIES]
+                latencies = [
+                    20 * draw.gauss(1, 0.003 if "tpot" in name else 0.05) / speed
+                    for name in LATENCIES
+                ]
                 figures = [f"{figure:.6g}" for figure in rates + latencies]
-                image = f"engine:nightly_{day:%Y%m%d}"
+                known = facts(config, commit).values()
                 table.writerow(
-                    [f"{day}T01:00:00Z", commit, "atom", *config, image, *figures]
+                    [f"{day}T01:00:00Z", commit, "atom", *config, *known, *figures]
                 )
 
 
-def measure(*command: str | Path) -> tuple[float, float]:
-    """Seconds and peak MiB."""
+def measure(
+    *command: str | Path, codes: Collection[int] = (0, 1)
+) -> tuple[float, float]:
+    """Seconds and peak MiB. GNU time starts it, as a child of Python inherits Python's peak."""
     began = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 1):
-        raise SystemExit(f"failed: {command}")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    child = subprocess.run(
+        ["time", "--format=%M", *command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    if child.returncode not in codes:
+        raise SystemExit(f"failed: {command}\n{child.stderr}")
+    return time.perf_counter() - began, int(child.stderr.split()[-1]) / 1024
 
 
 def mebibytes(folder: Path) -> float:
@@ -91,7 +117,7 @@ def size_in_git(store: Path, git_dir: Path) -> float:
 
 
 def long_histories(perfhound: Path, years: list[int], scratch: Path) -> None:
-    store, history = scratch / "store", scratch / "year.csv"
+    store, history, site = scratch / "store", scratch / "year.csv", scratch / "site"
     for year in range(max(years, default=0)):
         write_year(history, year)
         seconds, peak = measure(perfhound, "import", history, "--store", store)
@@ -101,10 +127,21 @@ def long_histories(perfhound: Path, years: list[int], scratch: Path) -> None:
         if year == 0:
             print(f"  {size_in_git(store, scratch / 'git'):.0f} MiB in git")
         print(f"  import of the last year: {seconds:.2f} s, {peak:.0f} MiB")
-        for command in (["check"], ["baseline", "show"], ["replay"]):
+        for command in (
+            ["check"],
+            ["baseline", "show"],
+            ["replay"],
+            ["report", "--repo=owner/name", "--dry-run"],
+            ["dashboard", f"--out={site}"],
+        ):
             runs = [measure(perfhound, *command, "--store", store) for _ in range(3)]
             seconds, peak = sorted(runs)[1]
-            print(f"  {' '.join(command)}: {seconds:.2f} s, {peak:.0f} MiB")
+            print(f"  {command[0]}: {seconds:.2f} s, {peak:.0f} MiB", flush=True)
+        pages = {page.name: page.stat().st_size / 2**20 for page in site.iterdir()}
+        print(f"  {len(pages)} pages, {mebibytes(site):.0f} MiB in all")
+        print(
+            f"  first {pages['index.html']:.2f}, largest {max(pages.values()):.2f} MiB"
+        )
 
 
 def beside_otava(perfhound: Path, history: Path, scratch: Path) -> None:
@@ -138,6 +175,7 @@ def main() -> None:
     parser.add_argument("--years", type=int, nargs="*", default=[1, 10])
     parser.add_argument("--otava", type=Path, metavar="HISTORY.csv")
     args = parser.parse_args()
+    os.environ.pop("GITHUB_TOKEN", None)
     with tempfile.TemporaryDirectory() as scratch:
         long_histories(args.perfhound, args.years, Path(scratch))
         if args.otava:

@@ -1,19 +1,19 @@
 //! `perfhound check`.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
-use super::import::GivenArgs;
+use super::import::{GivenArgs, testbed_in};
 use super::output::{Output, note};
 use super::plan_file::{self, PlanFile, UNNAMED_TESTBED};
 use super::shared::{self, StoreArg};
 use super::verdicts::{Standing, Verdicts};
 use super::{Exit, history, identity};
-use crate::formats::results::{self, Batch};
+use crate::formats::results::{self, Given};
 use crate::model::{ConfigResult, Run, Setup};
 use crate::store::{Journal, Store};
 
@@ -49,22 +49,33 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    let delivers = !args.results.is_empty() || args.plan.is_some();
+    ensure!(
+        delivers || (!args.no_record && args.given.to_given() == Given::default()),
+        "no results were given to check; name their files, or give --plan"
+    );
     let store = Store::open(&args.store.path)?;
     args.out.as_deref().map(shared::clear_reports).transpose()?;
-    let stored = store.runs()?;
-    let verdicts = if args.results.is_empty() && args.plan.is_none() {
-        let wanted = |run: &Run| args.testbed.as_ref().is_none_or(|name| *name == run.info.testbed);
-        let newest = stored.iter().rposition(wanted).with_context(|| history::empty(&store))?;
-        Verdicts::of(&store, &stored, newest, Standing::Stored)?
-    } else {
-        let delivered = args.gather(&stored)?;
-        let standing = if args.no_record { Standing::Unrecorded } else { Standing::Recorded };
-        if standing == Standing::Recorded {
+    let mut runs = store.runs()?;
+    let (judged, standing) = if delivers {
+        let delivered = args.gather(&runs)?;
+        let id = delivered.last().map(|run| run.info.id.clone());
+        if !args.no_record {
             delivered.iter().try_for_each(|run| store.amend(run).map(drop))?;
         }
-        Verdicts::of_last(&store, stored, delivered, standing)?
+        runs.extend(delivered);
+        runs = Run::in_order(runs);
+        let standing = if args.no_record { Standing::Unrecorded } else { Standing::Recorded };
+        (runs.iter().rposition(|run| Some(&run.info.id) == id.as_ref()), standing)
+    } else {
+        let testbed = args.testbed.as_ref().map(|name| testbed_in(&runs, name));
+        let wanted = |run: &Run| testbed.as_ref().is_none_or(|name| *name == run.info.testbed);
+        (runs.iter().rposition(wanted), Standing::Stored)
     };
-    verdicts.deliver(args.output, args.out.as_deref())
+    let judged = judged.with_context(|| history::empty(&store))?;
+    let verdicts = Verdicts::of(&store, &runs, judged, standing)?;
+    let exit = verdicts.deliver(args.output, args.out.as_deref())?;
+    exit.unless(results::check_repeats(&runs[judged].results))
 }
 
 impl Args {
@@ -105,38 +116,32 @@ impl Args {
         }
         run.info.testbed = self.testbed_of(&run, &own, stored)?;
         let mut results = own.into_iter().flat_map(|shard| shard.results).collect_vec();
-        for path in others {
-            // A shard that died early leaves no folder, or one without results.
-            match self.foreign(std::slice::from_ref(&path), &[]) {
-                Ok(mut runs) => results.extend(runs.pop().into_iter().flat_map(|run| run.results)),
-                Err(error) if path.is_file() => return Err(error),
-                Err(error) => note(format_args!("No results in `{}`: {error:#}", path.display())),
-            }
+        // A shard that died early leaves no folder, or one without results.
+        let (present, absent): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|path| path.exists() || path.as_os_str() == "-");
+        let mut reading = results::read_any(&present, &self.given.to_given())?;
+        let is_empty = |path: &&PathBuf| {
+            path.is_dir()
+                && !reading.batches.iter().any(|it| Path::new(&it.source).starts_with(path))
+        };
+        for path in present.iter().filter(is_empty).chain(&absent) {
+            note(format_args!("No results in `{}`", path.display()));
         }
+        results.extend(reading.to_deliver(&run, stored)?);
+        reading.remarks.lines().iter().for_each(note);
         run.merge(as_planned(results, &run.results));
         Ok(vec![run])
     }
 
     /// Other tools' results, less what `stored` has already. The last run is the one to judge.
     fn foreign(&self, paths: &[PathBuf], stored: &[Run]) -> Result<Vec<Run>> {
-        let mut reading = results::read(paths, &self.given.to_given())?;
-        let testbed = self.testbed.as_deref().unwrap_or("default");
-        let runs: Vec<Run> = reading
-            .merged()?
-            .into_iter()
-            .map(|batch| dated(batch, testbed, stored))
-            .try_collect()?;
-        let last = runs.last().cloned().context("there is no result to judge")?;
-        let mut fresh = results::unrecorded(runs, stored, &mut reading.remarks);
+        let given = self.given.to_given();
+        let mut reading = results::read(paths, &given)?;
+        let testbed = testbed_in(stored, self.testbed.as_deref().unwrap_or("default"));
+        let here = identity::new_run(given.commit.as_deref().or(reading.commit()), None, &testbed);
+        let runs = reading.to_check(&here, stored);
         reading.remarks.lines().iter().for_each(note);
-        if fresh.last().is_none_or(|run| run.info.id != last.info.id) {
-            let holder = stored.iter().rfind(|run| holds(run, &last));
-            let holder = holder.context(
-                "the store has other results for that commit and time; give another --timestamp",
-            )?;
-            fresh.push(Run { info: holder.info.clone(), results: Vec::new() });
-        }
-        Ok(fresh)
+        runs
     }
 
     /// Where nobody named one: the shards' hardware, or with no shard that of the suite's last run.
@@ -167,37 +172,4 @@ fn as_planned(mut results: Vec<ConfigResult>, planned: &[ConfigResult]) -> Vec<C
         }
     }
     results
-}
-
-/// Results that do not say of what commit are of the current folder's. Those that do not say when
-/// are of now, unless the store has those very figures for that commit.
-fn dated(mut batch: Batch, testbed: &str, stored: &[Run]) -> Result<Run> {
-    if batch.is_history {
-        return batch.into_run(testbed);
-    }
-    let here = identity::new_run(batch.commit.as_deref(), None, testbed);
-    let undated = batch.timestamp.is_none();
-    batch.commit.get_or_insert_with(|| here.commit.clone());
-    batch.timestamp.get_or_insert(here.timestamp);
-    let mut run = batch.into_run(testbed)?;
-    if undated {
-        let known =
-            stored.iter().rfind(|stored| holds(stored, &run)).map_or(&here, |known| &known.info);
-        (run.info.id, run.info.timestamp) = (known.id.clone(), known.timestamp);
-    }
-    (run.info.subject, run.info.url) = (here.subject, here.url);
-    Ok(run)
-}
-
-fn holds(stored: &Run, run: &Run) -> bool {
-    let has = |result: &ConfigResult| {
-        let taken = result.outcome.measurements().last();
-        stored
-            .results
-            .iter()
-            .any(|old| old.config == result.config && old.outcome.measurements().last() == taken)
-    };
-    stored.info.testbed == run.info.testbed
-        && stored.info.commit == run.info.commit
-        && run.results.iter().all(has)
 }

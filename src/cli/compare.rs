@@ -2,22 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use chrono::{SubsecRound, Utc};
 use serde::Serialize;
 
 use super::Exit;
 use super::output::Output;
-use crate::formats::results::{self, Batch, Given, Reading, Remarks, Sides};
+use crate::formats::results::{self, Batch, Reading, Remarks, Sides};
 use crate::model::{Failure, Origin, Policy, RunInfo, Sensitivity};
 use crate::report::{comparison, site};
 use crate::stats::compare::{Comparison, Side};
+use crate::store::write_whole;
 
 /// Compare two results, or the sides of one file, with no suite and no store
 ///
 /// Reads llama-bench and test-backend-ops output, benchmark_serving results as JSON or text,
-/// llama.cpp's before-and-after tables, ATOM's issue table and all that `import` reads. The format
-/// is told from the content, and a table may be pasted from a browser with log lines around it.
+/// llama.cpp's before-and-after tables, ATOM's issue table, perfhound's own result.json and all that
+/// `import` reads. The format is told from the content, and a table may be pasted from a browser
+/// with log lines around it.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   perfhound compare before.md after.md
@@ -70,9 +72,14 @@ pub fn run(args: Args) -> Result<Exit> {
     args.output.print(&Json { comparison: &comparison, remarks: &remarks }, document)?;
     let written = args.html.as_ref().map_or(Ok(()), |path| {
         let page = site::page("Comparison", &document(), &comparison.run, &[]);
-        std::fs::write(path, page).context(Failure::new(format!("cannot write {}", path.display())))
+        write_whole(path, &page)
     });
-    Exit::of_run(&comparison.run).unless(written)
+    let mut figures = comparison.run.configs.iter().flat_map(|judged| judged.metrics.values());
+    let compared = match figures.any(|it| it.baseline.is_some()) {
+        true => results::check_repeats(sides.iter().flat_map(|side| &side.results)),
+        false => Err(Failure::new("no row was measured on more than one side").into()),
+    };
+    Exit::of_run(&comparison.run).unless(written)?.unless(compared)
 }
 
 impl Args {
@@ -84,7 +91,7 @@ impl Args {
             let is_page = |path: &PathBuf| path.canonicalize().is_ok_and(|path| path == page);
             ensure!(!inputs.iter().any(is_page), "--html would overwrite {}", page.display());
         }
-        let read = |paths: &[PathBuf]| results::read(paths, &Given::default());
+        let read = results::read_to_compare;
         let named = |path: &PathBuf| -> Result<(String, Reading)> {
             Ok((path.display().to_string(), read(std::slice::from_ref(path))?))
         };

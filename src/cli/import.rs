@@ -10,9 +10,9 @@ use clap::value_parser;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::Exit;
 use super::output::Output;
 use super::shared::StoreArg;
+use super::{Exit, history};
 use crate::formats::results::{self, Given, Remarks};
 use crate::model::{Config, Origin, Outcome, Run, RunInfo};
 use crate::report::figures::count;
@@ -99,21 +99,28 @@ fn ratio(text: &str) -> Result<f64> {
 
 pub fn run(args: Args) -> Result<Exit> {
     let mut reading = results::read(&args.files, &args.given.to_given())?;
-    let runs = reading.runs(&args.testbed)?;
-    let read = runs.iter().map(|run| run.results.len()).sum();
+    let read = reading.batches.iter().map(|batch| batch.results.len()).sum();
+    let mut stored = Store::at(&args.store.path).runs()?;
+    let testbed = testbed_in(&stored, &args.testbed);
+    let runs = reading.to_import(&testbed, &stored)?;
 
     let store = Store::open_or_create(&args.store.path)?;
-    let runs = results::unrecorded(runs, &store.runs()?, &mut reading.remarks);
-    for run in &runs {
-        store.amend(run)?;
-    }
+    runs.iter().try_for_each(|run| store.amend(run).map(drop))?;
+    let summary = Summary::new(&testbed, read, &runs, &reading.remarks);
     if !runs.is_empty() {
-        super::history::record_incidents(&store)?;
+        stored.extend(runs);
+        let judge = history::judge(&Run::in_order(stored), &store.ledger()?);
+        store.append(&judge.unrecorded(Utc::now()))?;
     }
-
-    let summary = Summary::new(&args.testbed, read, &runs, &reading.remarks);
     args.output.print(&summary, || summary.document())?;
     Ok(Exit::Fine)
+}
+
+/// The store's spelling of a testbed's name.
+pub fn testbed_in(stored: &[Run], name: &str) -> String {
+    let names = stored.iter().map(|run| run.info.testbed.as_str());
+    let alike = names.filter(|known| known.eq_ignore_ascii_case(name));
+    alike.max_by_key(|known| *known == name).unwrap_or(name).to_owned()
 }
 
 #[derive(Serialize)]
@@ -123,7 +130,7 @@ struct Summary<'a> {
     read: usize,
     imported: usize,
     failed: usize,
-    runs: Vec<&'a RunInfo>,
+    runs: Vec<RunInfo>,
     #[serde(skip)]
     sweeps: BTreeSet<Config>,
     #[serde(flatten)]
@@ -131,14 +138,14 @@ struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    fn new(testbed: &'a str, read: usize, runs: &'a [Run], remarks: &'a Remarks) -> Self {
+    fn new(testbed: &'a str, read: usize, runs: &[Run], remarks: &'a Remarks) -> Self {
         let results = || runs.iter().flat_map(|run| &run.results);
         Self {
             testbed,
             read,
-            imported: results().count(),
+            imported: results().map(|result| result.outcome.measurements().len().max(1)).sum(),
             failed: results().filter(|result| matches!(result.outcome, Outcome::Failed(_))).count(),
-            runs: runs.iter().map(|run| &run.info).collect(),
+            runs: runs.iter().map(|run| run.info.clone()).collect(),
             sweeps: results().map(|result| &result.config).unique().map(Config::sweep).collect(),
             remarks,
         }
@@ -150,7 +157,7 @@ impl<'a> Summary<'a> {
         if self.runs.is_empty() {
             document.paragraph("Nothing new to import.");
         } else {
-            let ends = [self.runs[0], self.runs[self.runs.len() - 1]];
+            let ends = [&self.runs[0], &self.runs[self.runs.len() - 1]];
             let days = ends.iter().map(|run| run.timestamp.date_naive()).dedup().join(" to ");
             let (results, runs) = (count(self.imported, "result"), count(self.runs.len(), "run"));
             let line = Line::from(format!("Imported {results} in {runs} ({days}) into testbed "));
@@ -162,7 +169,7 @@ impl<'a> Summary<'a> {
         }
         if self.read > self.imported {
             let known = count(self.read - self.imported, "result");
-            details.push(format!("The store had {known} already").into());
+            details.push(format!("Left out {known} as stored already, or as repeated").into());
         }
         details.extend(self.remarks.lines().into_iter().map(Line::from));
         document.list(details);

@@ -21,6 +21,25 @@ pub mod dimension {
     /// The operation of a kernel benchmark, such as `MUL_MAT`.
     pub const OP: &str = "op";
 
+    /// Fields that stand beside a config's dimensions in JSON, so that none can have their names.
+    pub const RESERVED: [&str; 15] = [
+        "verdict",
+        "metrics",
+        "tripped",
+        "chance_worse",
+        "notes",
+        "failure",
+        "gates",
+        "incident",
+        "muted_until",
+        "state",
+        "worst_loss_pct",
+        "overlap",
+        "testbed",
+        "runs",
+        "since",
+    ];
+
     /// The order people read them in. Other dimensions follow, alphabetically.
     pub(super) const ORDER: [&str; 9] =
         [ENGINE, MODEL, BACKEND, OP, TEST, DEPTH, ISL, OSL, CONCURRENCY];

@@ -74,6 +74,22 @@ impl Filter {
 }
 
 impl Term {
+    fn parse_all<'a>(texts: impl Iterator<Item = &'a str>) -> Result<Vec<Self>> {
+        let mut terms: Vec<Self> = Vec::new();
+        for text in texts.map(str::trim) {
+            // As a bare word, the 8 of `concurrency=4,8` would match any model with an 8 in it.
+            let is_value = text.chars().all(|c| c.is_ascii_digit() || "/|".contains(c));
+            if let Some(name) = terms.last().and_then(|term| term.name.as_ref()) {
+                ensure!(
+                    !is_value,
+                    "`{text}` names no dimension; put `|` between values, as in `{name}=…|{text}`"
+                );
+            }
+            terms.push(Self::parse(text)?);
+        }
+        Ok(terms)
+    }
+
     fn parse(text: &str) -> Result<Self> {
         let Some(at) = unescaped(text).find(|(_, c)| "=<>!".contains(*c)).map(|(at, _)| at) else {
             return Ok(Self { name: None, test: Test::Is(pattern(text, "", "")?) });
@@ -159,9 +175,7 @@ impl FromStr for Filter {
     fn from_str(text: &str) -> Result<Self> {
         let filled = |text: &&str| !text.trim().is_empty();
         let alternatives: Vec<Vec<Term>> = split(text, ';')
-            .map(|terms| {
-                split(terms, ',').filter(filled).map(Term::parse).collect::<Result<Vec<_>>>()
-            })
+            .map(|terms| Term::parse_all(split(terms, ',').filter(filled)))
             .filter_ok(|terms| !terms.is_empty())
             .try_collect()?;
         ensure!(
@@ -205,6 +219,14 @@ mod tests {
         let filter: Filter = Filter::text_for(&config).parse().unwrap();
         assert!(filter.matches(&config));
         assert!(!filter.matches(&Config::serving("atom", r"a,b|cd;\=", 1, 2, 3)));
+    }
+
+    #[test]
+    fn a_comma_between_values_is_refused() {
+        for text in ["concurrency=4,8", "shape=1/2, 3/4"] {
+            assert!(text.parse::<Filter>().unwrap_err().to_string().contains("put `|`"), "{text}");
+        }
+        assert!("0528,c=4,8B".parse::<Filter>().is_ok());
     }
 
     #[test]

@@ -25,6 +25,6 @@ pub use metric::{Better, Metric, Role};
 pub use policy::{Policy, Sensitivity};
 pub use run::{
     ConfigResult, Failure, KeptProfile, Measurement, Origin, Outcome, Profile, Run, RunInfo, Setup,
-    Spread, UNKNOWN_COMMIT, fact, short_commit,
+    Spread, UNKNOWN_COMMIT, fact, is_same_commit, short_commit,
 };
 pub use serving::Serving;

@@ -24,6 +24,8 @@ pub mod fact {
     pub const HOST: &str = "host";
     pub const ARGUMENTS: &str = "arguments";
     pub const VARIABLES: &str = "variables";
+    pub const TENSOR_PARALLEL: &str = "tensor_parallel";
+    pub const COMPLETED_REQUESTS: &str = "completed_requests";
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -123,12 +125,21 @@ pub fn short_commit(commit: &str) -> &str {
     if is_hash { &commit[..8] } else { commit }
 }
 
+/// Tools print a hash at different lengths, git's shortest being seven digits.
+pub fn is_same_commit(one: &str, other: &str) -> bool {
+    let abbreviates = |short: &str, long: &str| {
+        short.len() >= 7 && long.starts_with(short) && long.bytes().all(|it| it.is_ascii_hexdigit())
+    };
+    one == other || abbreviates(one, other) || abbreviates(other, one)
+}
+
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Origin {
+    #[strum(to_string = "nightly", serialize = "schedule")]
     Nightly,
     Manual,
     Import,
@@ -148,7 +159,8 @@ impl ConfigResult {
         Self { config, setup, outcome, profile: None }
     }
 
-    fn merge(&mut self, mut new: Self) {
+    /// As [`Run::merge`] does for each config.
+    pub fn merge(&mut self, mut new: Self) {
         match (&mut self.outcome, &mut new.outcome) {
             (Outcome::Measured(known), Outcome::Measured(more)) => {
                 more.retain(|measurement| !known.contains(measurement));

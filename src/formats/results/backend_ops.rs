@@ -13,9 +13,8 @@ use crate::model::{Config, ConfigResult, Metric, Setup, Value, dimension, fact};
 
 const UNSUPPORTED: &str = "operations that the backend does not support";
 
-/// Names that mean something else on a config, or beside it in JSON.
-const TAKEN: [&str; 8] =
-    ["engine", "model", "backend", "op", "test", "depth", "verdict", "metrics"];
+/// Names that mean something else on a config.
+const TAKEN: [&str; 6] = ["engine", "model", "backend", "op", "test", "depth"];
 
 pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
     let text = input.text;
@@ -111,7 +110,9 @@ pub fn parameters(text: &str) -> BTreeMap<String, Value> {
     let mut parameters = BTreeMap::new();
     for (at, part) in parts.map(str::trim).filter(|part| !part.is_empty()).enumerate() {
         let (name, value) = part.split_once('=').unwrap_or(("arg", part));
-        let is_free = !TAKEN.contains(&name) && !parameters.contains_key(name);
+        let is_free = !TAKEN.contains(&name)
+            && !dimension::RESERVED.contains(&name)
+            && !parameters.contains_key(name);
         let name = if is_free { name.to_owned() } else { format!("{name}_{}", at + 1) };
         parameters.insert(name, Value::parse(value));
     }

@@ -1,11 +1,11 @@
 //! Results that were measured together.
 
 use anyhow::{Result, bail};
-use chrono::{DateTime, SubsecRound, Utc};
+use chrono::{DateTime, Utc};
 use itertools::Itertools;
-use sha2::{Digest, Sha256};
 
-use crate::model::{ConfigResult, Origin, Run, RunInfo};
+use super::repeats;
+use crate::model::{ConfigResult, Origin, Run, RunInfo, digest};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Batch {
@@ -19,11 +19,16 @@ pub struct Batch {
     pub is_selection: bool,
     pub commit: Option<String>,
     pub timestamp: Option<DateTime<Utc>>,
+    /// Whether these two are what the file says, rather than what a flag does.
+    pub has_own_commit: bool,
+    pub has_own_time: bool,
     pub origin: Option<Origin>,
     pub subject: Option<String>,
     pub url: Option<String>,
     /// Dimensions that the file does not state. `compare` can do without them; a store cannot.
     pub lacks: Vec<&'static str>,
+    /// Facts of the environment that serve only to tell results apart, such as a model's file.
+    pub labels: Vec<String>,
     /// Input and output tokens for each request, of a serving result that states no lengths.
     pub mean_lengths: Option<[f64; 2]>,
     pub results: Vec<ConfigResult>,
@@ -35,16 +40,15 @@ impl Batch {
     }
 
     /// The id follows from the testbed, the commit and the time, so that a run read twice is one.
-    pub fn into_run(self, testbed: &str) -> Result<Run> {
-        self.require(true)?;
-        let timestamp = self.timestamp.unwrap_or_default().trunc_subsecs(0);
+    pub(super) fn into_run(mut self, testbed: &str) -> Result<Run> {
+        repeats::merge(&mut self)?;
+        let timestamp = self.timestamp.unwrap_or_default();
         let commit = self.commit.unwrap_or_default();
-        let digest = Sha256::digest(format!("{testbed}\n{commit}"));
-        let tag = digest[..4].iter().map(|byte| format!("{byte:02x}")).join("");
+        let tag = digest(format!("{testbed}\n{commit}"), 4);
         let origin = self.origin.unwrap_or(Origin::Import);
         let info = RunInfo::new(timestamp, &tag, &commit, origin, testbed);
         let info = RunInfo { subject: self.subject, url: self.url, ..info };
-        Ok(Run { info, results: one_for_each_config(self.results) })
+        Ok(Run { info, results: self.results })
     }
 
     /// Refuses a batch that a store could not place, naming all that it lacks at once.
@@ -70,15 +74,7 @@ impl Batch {
         self.commit = self.commit.take().or(other.commit);
         self.timestamp = self.timestamp.into_iter().chain(other.timestamp).min();
         self.origin = self.origin.or(other.origin);
+        self.labels = self.labels.drain(..).chain(other.labels).unique().collect();
         self.results.extend(other.results);
     }
-}
-
-/// In the order of their configs, with repeats as further measurements.
-pub(super) fn one_for_each_config(results: Vec<ConfigResult>) -> Vec<ConfigResult> {
-    let info = RunInfo::new(DateTime::UNIX_EPOCH, "", "", Origin::Import, "");
-    let mut run = Run { info, results: Vec::new() };
-    run.merge(results);
-    run.results.sort_by(|a, b| a.config.cmp(&b.config));
-    run.results
 }

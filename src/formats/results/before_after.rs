@@ -9,7 +9,10 @@ use super::llama_bench::settings::{self, TEST_NAME};
 use super::number::Decimals;
 use super::pasted::{Layout, Row, Table};
 use super::{Batch, Input, Remarks, backend_ops, outcome, pattern};
-use crate::model::{Config, ConfigResult, Metric, dimension};
+use crate::model::{Config, ConfigResult, Metric, Setup, dimension};
+
+/// A paste may have a table for each GPU, with the same rows.
+const TABLE: &str = "table";
 
 pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
     let layout = Layout {
@@ -29,13 +32,14 @@ pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
             _ => r"\S+",
         },
     };
-    let mut sides = [Batch::side(), Batch::side()];
-    for table in layout.tables(input.text, remarks) {
+    let mut sides = [(); 2].map(|()| Batch { labels: vec![TABLE.into()], ..Batch::side() });
+    for (number, table) in (1..).zip(layout.tables(input.text, remarks)) {
         let Some(first) = table.headings.len().checked_sub(3) else { continue };
         let figures = table.rows.iter().flat_map(|row| &row.cells[first..]);
         let decimals = Decimals::of(figures.map(String::as_str));
         let [base, head] = [speeds(&table.headings[first])?, speeds(&table.headings[first + 1])?];
-        let setup = Arc::default();
+        let environment = [(TABLE.into(), number.to_string())].into();
+        let setup = Arc::new(Setup { environment, ..Setup::default() });
         for row in &table.rows {
             let place = || format!("line {}", row.line);
             let config = config(&table, row, first).with_context(place)?;

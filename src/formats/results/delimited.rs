@@ -73,6 +73,14 @@ impl Sheet {
             let at = text.len() - text[at..].trim_start_matches('\n').len();
             line += memchr::memchr_iter(b'\n', &text.as_bytes()[counted..at]).count();
             counted = at;
+            // A note may have several lines, but does not hold a row's worth of separators.
+            let holds_a_row = |cell: &str| {
+                cell.contains('\n') && cell.split(separator as char).count() >= sheet.columns.len()
+            };
+            ensure!(
+                !(cells.as_slice().contains('\n') && cells.iter().any(holds_a_row)),
+                "line {line}: a quote is not closed, and takes in the rows below it"
+            );
             sheet.add(Row { line, cells });
         }
         Ok(sheet)

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Batch, with};
 use crate::model::{Facts, Origin, Value, dimension, fact};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Given {
     pub engine: Option<String>,
     pub model: Option<String>,
@@ -56,6 +56,10 @@ impl Given {
         );
         for batch in batches {
             batch.origin = batch.origin.or(self.origin);
+            batch.has_own_commit =
+                batch.commit.is_some() && (batch.is_history || self.commit.is_none());
+            batch.has_own_time =
+                batch.timestamp.is_some() && (batch.is_history || self.timestamp.is_none());
             if batch.is_history {
                 batch.commit = batch.commit.take().or(self.commit.clone());
                 batch.timestamp = batch.timestamp.or(self.timestamp);

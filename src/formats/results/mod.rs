@@ -12,17 +12,21 @@ mod delimited;
 mod fields;
 mod given;
 mod history_csv;
+mod identity;
+mod judged_run;
 mod llama_bench;
 mod number;
 mod outcome;
 mod pasted;
 mod reading;
 mod remarks;
+mod repeats;
+mod runs;
 mod serving;
 mod sides;
 mod source;
+mod stored;
 mod time;
-mod unrecorded;
 
 use std::path::PathBuf;
 
@@ -34,10 +38,10 @@ pub use batch::Batch;
 pub use given::Given;
 pub use reading::Reading;
 pub use remarks::Remarks;
+pub use repeats::check_repeats;
 pub use sides::Sides;
 use source::Source;
 pub use time::parse_time;
-pub use unrecorded::unrecorded;
 
 const FORMATS: &str = "perfhound reads history as CSV or data.js, benchmark_serving results as JSON \
     or text, llama-bench and test-backend-ops output, llama.cpp's before-and-after tables and \
@@ -66,26 +70,45 @@ const READERS: &[Reader] = &[
     history_csv::read,
 ];
 
-/// Reads files, folders and `-`, which is standard input.
+/// Reads files, folders and `-`, which is standard input. Refuses those that hold no result.
 pub fn read(paths: &[PathBuf], given: &Given) -> Result<Reading> {
+    not_empty(read_any(paths, given)?, paths)
+}
+
+/// As [`read`], where folders may hold nothing.
+pub fn read_any(paths: &[PathBuf], given: &Given) -> Result<Reading> {
+    read_with(READERS, paths, given)
+}
+
+/// As [`read`], and also perfhound's own reports, which a store would take for further runs.
+pub fn read_to_compare(paths: &[PathBuf]) -> Result<Reading> {
+    let readers = [&[judged_run::read as Reader], READERS].concat();
+    not_empty(read_with(&readers, paths, &Given::default())?, paths)
+}
+
+fn read_with(readers: &[Reader], paths: &[PathBuf], given: &Given) -> Result<Reading> {
     let mut reading = Reading::default();
     for source in Source::list(paths)? {
         let name = source.to_string();
         reading.remarks.source.clone_from(&name);
-        let batches = read_source(&source, given, &mut reading.remarks)
+        let batches = read_source(readers, &source, given, &mut reading.remarks)
             .with_context(|| format!("cannot read {name}"))?;
         reading
             .batches
             .extend(batches.into_iter().map(|batch| Batch { source: name.clone(), ..batch }));
     }
+    given.rename(&mut reading.batches)?;
+    serving::lengths::check_given(&reading.batches)?;
+    Ok(reading)
+}
+
+fn not_empty(reading: Reading, paths: &[PathBuf]) -> Result<Reading> {
     ensure!(
         !reading.batches.is_empty(),
         "no results in {}. {}",
         paths.iter().map(|path| path.display()).join(", "),
         reading.remarks.lines().iter().map(String::as_str).chain([FORMATS]).join(". ")
     );
-    given.rename(&mut reading.batches)?;
-    serving::lengths::check_given(&reading.batches)?;
     Ok(reading)
 }
 
@@ -105,14 +128,19 @@ fn read_as(reader: Reader, text: &str) -> Result<Vec<ConfigResult>> {
     Ok(batches.into_iter().flat_map(|batch| batch.results).collect())
 }
 
-fn read_source(source: &Source, given: &Given, remarks: &mut Remarks) -> Result<Vec<Batch>> {
+fn read_source(
+    readers: &[Reader],
+    source: &Source,
+    given: &Given,
+    remarks: &mut Remarks,
+) -> Result<Vec<Batch>> {
     if source.in_folder && source.is_too_large() {
         remarks.skip("files over the size limit", source);
         return Ok(Vec::new());
     }
     let text = source.text()?;
     let input = Input { file_name: &source.file_name(), text: &text, given };
-    let batches = read_text(&input, remarks)?;
+    let batches = read_text(readers, &input, remarks)?;
     if batches.is_empty() {
         // A pattern such as `*.json` also catches the summaries that lie among results.
         let is_json = || serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
@@ -126,8 +154,8 @@ fn read_source(source: &Source, given: &Given, remarks: &mut Remarks) -> Result<
     Ok(batches)
 }
 
-fn read_text(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
-    for reader in READERS {
+fn read_text(readers: &[Reader], input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
+    for reader in readers {
         let mut batches = reader(input, remarks)?;
         batches.retain(|batch| !batch.results.is_empty());
         if !batches.is_empty() {

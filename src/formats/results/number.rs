@@ -24,6 +24,11 @@ impl Decimals {
         figures.into_iter().find_map(told).unwrap_or(Self::Unknown)
     }
 
+    /// `4.000` is 4, unless the file has decimal commas; then `4,000` is.
+    pub fn whole(self, text: &str) -> Result<u32> {
+        whole_with(text, ',').filter(|_| self == Self::Comma).map_or_else(|| whole(text), Ok)
+    }
+
     /// `None` for a cell that says that there is no figure.
     pub fn figure(self, text: &str) -> Result<Option<f64>> {
         let value = match self {
@@ -62,13 +67,15 @@ pub fn whole(text: &str) -> Result<u32> {
 /// A count, such as `1024`, `1,024` or `1024.0`.
 pub fn as_whole(text: &str) -> Option<u32> {
     let grouped = pattern!(r"^[1-9][0-9]{0,2}([,. '’][0-9]{3})+$");
-    text.parse().ok().or_else(|| {
-        if grouped.is_match(text) {
-            return text.replace(|c: char| !c.is_ascii_digit(), "").parse().ok();
-        }
-        let value = read(text, '.').or_else(|| read(text, ','))?;
-        (f64::from(value as u32) == value).then_some(value as u32)
-    })
+    let ungrouped = || text.replace(|c: char| !c.is_ascii_digit(), "").parse().ok();
+    (text.parse().ok().or_else(|| whole_with(text, '.')))
+        .or_else(|| grouped.is_match(text).then(ungrouped)?)
+        .or_else(|| whole_with(text, ','))
+}
+
+fn whole_with(text: &str, mark: char) -> Option<u32> {
+    let value = read(text, mark)?;
+    (f64::from(value as u32) == value).then_some(value as u32)
 }
 
 fn read(text: &str, mark: char) -> Option<f64> {
@@ -116,6 +123,8 @@ mod tests {
         for text in ["1024", "1,024", "1.024", "1 024", "1024.0", "1024,00", "1.024E+03"] {
             assert_eq!(whole(text).unwrap(), 1024, "{text}");
         }
+        let fours = |decimals: Decimals| ["4.000", "4,000"].map(|it| decimals.whole(it).unwrap());
+        assert_eq!([fours(Decimals::Unknown), fours(Decimals::Comma)], [[4, 4000], [4000, 4]]);
         assert!(whole("4.5").is_err() && whole("-4").is_err());
     }
 }

@@ -18,10 +18,25 @@ pub fn of(mut metrics: Metrics) -> Outcome {
         let may_be_zero = matches!(metric, FailedRequests | SuccessRate | AcceptanceRate);
         value.is_finite() && (*value > 0.0 || may_be_zero)
     });
+    // Some sheets give the rate in percent.
+    if let Some(rate) = metrics.get(&SuccessRate).filter(|rate| ![1.0, 100.0].contains(rate)) {
+        return failed(format!("the success rate is {rate}"));
+    }
     match metrics.get(&FailedRequests) {
         Some(count) if *count > 0.0 => failed(format!("{count} requests failed")),
         _ if metrics.values().all(|value| *value == 0.0) => failed("the result has no figures"),
         _ => Outcome::Measured(vec![Measurement::from(metrics)]),
+    }
+}
+
+/// Failed requests flatter the figures of the rest, so one is enough to fail a result.
+pub fn of_requests(completed: Option<u32>, sent: Option<u32>) -> Option<Outcome> {
+    match (completed?, sent) {
+        (completed, Some(sent)) if completed < sent => {
+            Some(failed(format!("{} of {sent} requests failed", sent - completed)))
+        }
+        (0, _) => Some(failed("no request completed")),
+        _ => None,
     }
 }
 

@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
-use super::batch::one_for_each_config;
 use super::llama_bench::settings;
+use super::runs::{self, Again};
 use super::serving::lengths;
-use super::{Batch, Reading, Remarks, with};
-use crate::model::{Config, ConfigResult, Value, dimension};
+use super::{Batch, Reading, Remarks, identity, repeats, with};
+use crate::model::{Config, ConfigResult, Value, dimension, fact};
 
 const COMMIT: &str = "commit";
 
@@ -23,6 +23,7 @@ pub struct Sides {
 impl Sides {
     /// A base and a head that were read apart.
     pub fn of_two(mut readings: [(String, Reading); 2]) -> Result<Self> {
+        readings.iter_mut().for_each(|(_, reading)| arrange(reading));
         state_the_unstated(readings.iter_mut().flat_map(|(_, it)| &mut it.batches).collect());
         let (mut sides, mut remarks) = (Vec::new(), Remarks::default());
         for (name, reading) in readings {
@@ -38,7 +39,9 @@ impl Sides {
 
     /// The before and the after within one input: a table's two columns, a history's last run and
     /// its past, two commits, or two tables.
-    pub fn within(Reading { mut batches, mut remarks }: Reading) -> Result<Self> {
+    pub fn within(mut reading: Reading) -> Result<Self> {
+        arrange(&mut reading);
+        let Reading { mut batches, mut remarks } = reading;
         state_the_unstated(batches.iter_mut().collect());
         let source = batches[0].source.clone();
         let commits = batches.iter().map(|batch| batch.commit.clone()).unique().collect_vec();
@@ -60,7 +63,16 @@ impl Sides {
             };
             bail!("{source} does not hold a before and an after; give a second file{by}");
         }
-        let names = match (&base[base.len() - 1].commit, &head[0].commit) {
+        let (before, after) = (&base[base.len() - 1], &head[0]);
+        // The order of files in a folder says nothing: `after` sorts ahead of `before`.
+        ensure!(
+            before.source == after.source
+                || before.timestamp.zip(after.timestamp).is_some_and(|(one, other)| one != other),
+            "nothing says which of {} and {} is the earlier; give them as BASE and HEAD",
+            before.source,
+            after.source
+        );
+        let names = match (&before.commit, &after.commit) {
             (Some(base), Some(head)) if base != head => [base.clone(), head.clone()],
             _ => ["base".into(), "head".into()],
         };
@@ -71,7 +83,14 @@ impl Sides {
 
     /// A side for each value of `name`, in the order that they first appear. Besides a dimension,
     /// that may be the commit or a fact such as the GPU.
-    pub fn by(Reading { mut batches, mut remarks }: Reading, name: &str) -> Result<Self> {
+    pub fn by(mut reading: Reading, name: &str) -> Result<Self> {
+        let Reading { batches, remarks } = &mut reading;
+        if name.eq_ignore_ascii_case(COMMIT) || batches.iter().all(|batch| batch.is_history) {
+            arrange(&mut reading);
+        } else {
+            identity::tell_apart(batches, &[fact::GPU], &[], remarks);
+        }
+        let Reading { mut batches, mut remarks } = reading;
         ensure!(
             batches.iter().all(|batch| !batch.is_side),
             "the table holds a before and an after; leave out --by to compare them"
@@ -183,7 +202,16 @@ fn configs<'a>(batches: impl IntoIterator<Item = &'a Batch>) -> impl Iterator<It
     batches.into_iter().flat_map(|batch| &batch.results).map(|result| &result.config)
 }
 
+/// Keeps unlike results apart, and puts them in order of time where all have one.
+fn arrange(Reading { batches, remarks }: &mut Reading) {
+    identity::tell_apart(batches, &[fact::GPU], &[], remarks);
+    if batches.iter().all(|batch| batch.timestamp.is_some()) {
+        runs::in_order(batches);
+    }
+}
+
 fn state_the_unstated(mut batches: Vec<&mut Batch>) {
+    identity::spell_alike(batches.iter_mut().map(|batch| &mut **batch), &[]);
     let results = batches.iter_mut().flat_map(|batch| &mut batch.results);
     settings::state_defaults(results.map(|result| &mut result.config).collect());
     lengths::state_roughly(batches);
@@ -192,11 +220,11 @@ fn state_the_unstated(mut batches: Vec<&mut Batch>) {
 /// Of a history, each config's newest result. Of anything else, all of them, as repeats.
 fn side(name: String, mut batches: Vec<Batch>, remarks: &mut Remarks) -> Result<Batch> {
     if batches.iter().all(|batch| batch.is_history) {
-        batches.sort_by_key(|batch| std::cmp::Reverse(batch.timestamp));
+        batches.reverse();
         let mut newest = HashMap::new();
-        for Batch { results, timestamp, .. } in &mut batches {
-            let count = results.len();
-            results.retain(|it| newest.entry(it.config.clone()).or_insert(*timestamp) == timestamp);
+        for Batch { results, timestamp, commit, .. } in &mut batches {
+            let (count, run) = (results.len(), (*timestamp, commit.as_deref()));
+            results.retain(|it| *newest.entry(it.config.clone()).or_insert(run) == run);
             if results.len() < count {
                 remarks.note("Of a history, each config's newest result is taken; `import` and `replay` weigh all of it");
             }
@@ -211,12 +239,13 @@ fn side(name: String, mut batches: Vec<Batch>, remarks: &mut Remarks) -> Result<
     let mut side = Batch { source: name, ..batches.next().context("a side has no results")? };
     let timestamp = side.timestamp;
     batches.for_each(|batch| side.absorb(batch));
-    Ok(Batch { timestamp, results: one_for_each_config(std::mem::take(&mut side.results)), ..side })
+    repeats::merge(&mut side)?;
+    Ok(Batch { timestamp, ..side })
 }
 
 fn last_run_and_its_past(batches: Vec<Batch>) -> (Vec<Batch>, Vec<Batch>) {
-    let last = batches.iter().map(|batch| batch.timestamp).max().flatten();
-    let (mut past, run): (Vec<_>, Vec<_>) = batches.into_iter().partition(|it| it.timestamp < last);
+    let mut past = runs::group(batches, Again::NextRun);
+    let run = Vec::from_iter(past.pop());
     let measured: HashSet<_> = configs(&run).collect();
     for batch in &mut past {
         batch
@@ -224,20 +253,21 @@ fn last_run_and_its_past(batches: Vec<Batch>) -> (Vec<Batch>, Vec<Batch>) {
             .retain(|it| measured.contains(&it.config) && !it.outcome.measurements().is_empty());
     }
     past.retain(|batch| !batch.results.is_empty());
-    past.sort_by_key(|batch| batch.timestamp);
     (past, run)
 }
 
 fn value_of(name: &str, batch: &Batch, result: &ConfigResult) -> Option<Value> {
-    let fact =
-        if name == COMMIT { batch.commit.as_ref() } else { result.setup.environment.get(name) };
+    let fact = result.setup.environment.get(name).or(result.setup.method.get(name));
+    let fact = if name == COMMIT { batch.commit.as_ref() } else { fact };
     result.config.get(name).cloned().or(fact.map(|text| text.as_str().into()))
 }
 
 /// The dimension that a user means by `dev`, `n_ubatch` or `Model`.
 fn spelling<'a>(name: &str, configs: impl Iterator<Item = &'a Config>) -> String {
     let mut names = configs.flat_map(|config| config.dimensions()).map(|(name, _)| name);
-    names.find(|it| it.eq_ignore_ascii_case(name)).map_or(settings::name(name), str::to_owned)
+    let usual = (name == "tp").then_some(fact::TENSOR_PARALLEL);
+    let found = names.find(|it| it.eq_ignore_ascii_case(name)).or(usual);
+    found.map_or(settings::name(name), str::to_owned)
 }
 
 fn varying<'a>(configs: impl Iterator<Item = &'a Config>) -> String {

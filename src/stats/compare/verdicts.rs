@@ -61,6 +61,7 @@ pub fn listed(result: &ConfigResult, verdict: Verdict) -> JudgedConfig {
     let metrics = means(result);
     judged.metrics =
         metrics.iter().map(|(it, value)| (*it, JudgedMetric::without_baseline(*value))).collect();
+    judged.notes.extend(result.outcome.measurements().iter().filter_map(|it| it.caveat.clone()));
     if let Outcome::Failed(failure) = &result.outcome {
         (judged.verdict, judged.failure) = (Verdict::Failed, Some(failure.clone()));
     }

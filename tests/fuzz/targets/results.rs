@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     assert!(values.into_iter().all(|value| value.is_finite()));
 
     let again = results::Reading { batches: reading.batches.clone(), ..Default::default() };
-    let _ = reading.runs("default");
+    let _ = reading.to_import("default", &[]);
     let Ok(Sides { sides, .. }) = Sides::within(again) else { return };
     let sides = sides.into_iter().map(|it| Side {
         name: it.source,

@@ -195,3 +195,51 @@ fn kernel_timings_in_sql_match_those_from_the_console() {
     let console = ops_console(&[("m=16,bs=[1,1]", 50.0), ("m=32,bs=[1,1]", 70.0)]);
     assert_eq!(verdicts(&[&console, &sql.concat()]), "regressed ok");
 }
+
+#[test]
+fn sides_are_ordered_by_time_and_then_by_place_in_the_file() {
+    let sandbox = Sandbox::new();
+    let after =
+        json!({"build_commit": "0001", "test_time": "2026-01-14T01:00:00Z", "avg_ts": 500.0});
+    sandbox.write("timed/before.jsonl", llama_record(json!({})).to_string());
+    sandbox.write("timed/after.jsonl", llama_record(after).to_string());
+    sandbox.write("bare/before.md", two_tests(1000.0, 100.0));
+    sandbox.write("bare/after.md", two_tests(500.0, 100.0));
+    sandbox.run("compare timed").exits(1);
+    sandbox.run("compare timed --by commit").exits(1);
+    sandbox.run("compare bare").exits(2).says("give them as BASE and HEAD");
+
+    let undated = "commit,model,output_throughput\nf00d,m,1000\nabcd,m,500\n";
+    let one_day = undated.replace("commit", "date,commit").replace("\nf", "\n2026-01-13,f");
+    for csv in [undated, &one_day.replace("\na", "\n2026-01-13,a")] {
+        compare(&[csv], "").exits(1);
+        compare(&[csv], "--by commit").exits(1);
+    }
+}
+
+#[test]
+fn a_table_for_each_gpu_is_not_a_repeat() {
+    let slower = BEFORE_AND_AFTER.replace("600.00", "200.00");
+    let paste = format!("{BEFORE_AND_AFTER}\nOn my other card:\n\n{slower}");
+    assert_eq!(verdicts(&[&paste]), "ok improved ok regressed");
+}
+
+#[test]
+fn failures_on_either_side_are_not_green() {
+    let [good, bad] =
+        [40, 0].map(|count| format!("{}\n", atom_result(json!({"completed": count}))));
+    compare(&[&bad, &good], "").exits(3).says("no row was measured on more than one side");
+    compare(&[&good, &(good.clone() + &bad)], "").exits(3).says("40 of 40 requests failed");
+}
+
+#[test]
+fn perfhound_s_own_reports_are_sides() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("baselines")).unwrap();
+    for (name, speed) in [("base", 600.0), ("head", 300.0)] {
+        sandbox.write("r.json", atom_result(json!({"output_throughput": speed})).to_string());
+        sandbox.run(&format!("check r.json --commit {name} --isl 8 --osl 8 --out {name}"));
+    }
+    sandbox.run("compare base/result.json head/result.json").exits(1).says("-50.0%");
+    sandbox.run("compare base head").exits(1).says("-50.0%");
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fixtures::HISTORY;
+use super::fixtures::{HISTORY, llama_record, llama_table};
 use super::{configs, stored, value};
 use crate::support::Sandbox;
 
@@ -62,6 +62,8 @@ fn a_history_as_people_save_it_reads_the_same() {
     for saved in [
         format!("\u{feff}{}", HISTORY.replace('\n', "\r\n")),
         HISTORY.replace(',', "\t"),
+        HISTORY.replace(",1024,4,", ",1024.000,4.000,"),
+        HISTORY.replace("model,", "model,variant,").replace("Big MTP3", "Big,MTP3"),
         HISTORY.replace("atom,Big MTP3,1024,1024,8", "ATOM,big  mtp3,1024,1024.0,8"),
         HISTORY
             .replace(',', ";")
@@ -88,6 +90,10 @@ fn a_doubtful_history_is_refused_whole_with_its_line() {
     refused(&HISTORY.replace("commit", "remark"), "give --commit");
     refused(&HISTORY.replace("gpu,", "model,"), "more than one column is named `model`");
     refused(HISTORY.lines().next().unwrap(), "no rows");
+    refused(&HISTORY.replacen("7.2.2", "\"7.2.2", 1), "line 2: a quote is not closed");
+    refused(&HISTORY.replace("2026-01-14", "2962-01-14"), "in the future");
+    refused(&HISTORY.replace("01-14", "01-13"), "differ in `gpu` (MI355X and Radeon)");
+    refused(&HISTORY.replace("isl,", "precision,"), "give --isl");
     refused("", "empty");
     refused("a,b\n1,2\n", "no results in a known format");
 }
@@ -139,4 +145,48 @@ fn a_file_over_the_limit_is_refused_unread() {
     let sandbox = Sandbox::new();
     std::fs::File::create(sandbox.path("huge.csv")).unwrap().set_len(2 << 30).unwrap();
     sandbox.run("import huge.csv").exits(2).says("over the limit");
+}
+
+#[test]
+fn a_stored_config_keeps_its_dimensions_whatever_a_file_comes_to_hold() {
+    let sandbox = Sandbox::new();
+    let import = |column: &str, rows: &str| {
+        let header =
+            format!("timestamp,commit,model,isl,osl,concurrency,{column},output_throughput");
+        sandbox.write("h.csv", format!("{header}\n{rows}"));
+        sandbox.run("import h.csv")
+    };
+    import("slots", "2026-01-13,a,m,1,1,1,1,100\n2026-01-13,a,m,1,1,1,2,180").exits(0);
+    import("slots", "2026-01-14,b,m,1,1,1,2,181").exits(0);
+    assert_eq!(stored(&sandbox)[1]["configs"][0]["slots"], 2);
+
+    import("run_id", "2026-01-15,c,n,1,1,1,7,100").exits(0);
+    import("run_id", "2026-01-16,d,n,1,1,1,8,100\n2026-01-16,d,n,1,1,1,9,101").exits(0);
+    assert_eq!(stored(&sandbox)[3]["configs"][0]["verdict"], "ok");
+    import("rack", "2026-01-17,e,n,1,1,1,x,100\n2026-01-17,e,n,1,1,1,y,50").exits(2).says("`rack`");
+}
+
+#[test]
+fn a_row_with_no_speed_or_failed_requests_is_failed() {
+    let runs = imported(
+        "timestamp,commit,origin,model,isl,osl,concurrency,output_throughput,mean_ttft_ms,num_prompts,completed,success_rate
+         2026-01-13,a,schedule,m,1,1,1,N/A,80,40,40,1
+         2026-01-13,a,schedule,m,1,1,2,100,80,40,10,
+         2026-01-13,a,schedule,m,1,1,3,100,80,40,,0.25
+         2026-01-14,b,push,m,1,1,4,100,80,40,40,1",
+    );
+    assert!(configs(&runs[0]).iter().map(|config| &config["verdict"]).eq(&["failed"; 3]));
+    assert_eq!([&runs[0]["origin"], &runs[1]["configs"][0]["verdict"]], ["nightly", "new"]);
+}
+
+#[test]
+fn a_llama_bench_test_is_one_config_in_every_output_and_on_a_renamed_gpu() {
+    let sandbox = Sandbox::new();
+    let later = json!({"test_time": "2026-01-14T01:00:00Z", "gpu_info": "Toy", "avg_ts": 1001.0});
+    sandbox.write("all.jsonl", format!("{}\n{}\n", llama_record(json!({})), llama_record(later)));
+    sandbox.write("table.md", llama_table(&[("ROCm", "pp512", 999.0)]));
+    sandbox.run("import all.jsonl").exits(0);
+    sandbox.run("import table.md --commit b --timestamp 2026-01-15").exits(0);
+    let runs = stored(&sandbox);
+    assert!(runs.iter().map(|run| &run["configs"][0]["verdict"]).eq(&["new", "ok", "ok"]));
 }

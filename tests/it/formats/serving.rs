@@ -105,3 +105,14 @@ fn a_line_cut_short_is_refused() {
     sandbox.write("out.jsonl", sglang_line(1400.5) + &sglang_line(700.5)[..150]);
     sandbox.run("import out.jsonl --commit a --timestamp 2026-01-13").exits(2).says("line 2");
 }
+
+#[test]
+fn tensor_parallelism_keeps_results_apart() {
+    let sandbox = Sandbox::new();
+    for size in [4, 8] {
+        let result = atom_result(json!({"tensor_parallel_size": size}));
+        sandbox.write(&format!("out/{size}.json"), result.to_string());
+    }
+    sandbox.run(&format!("import out {FACTS}")).exits(0);
+    assert!(configs(&stored(&sandbox)[0]).iter().map(|it| &it["tensor_parallel"]).eq(&[4, 8]));
+}

@@ -15,9 +15,14 @@ pub enum Column {
     Commit,
     Origin,
     Dimension(String),
+    /// Part of the model's name, as in a suite.
+    Variant,
+    Completed,
     Metric(Metric),
     Method(&'static str),
     Environment(&'static str),
+    /// Unknown, and a dimension if it tells rows apart.
+    Label(String),
     Unknown,
 }
 
@@ -41,12 +46,17 @@ impl Column {
             "timestamp" | "date" | "time" | "datetime" => Self::Timestamp,
             "commit" | "sha" | "commit_sha" => Self::Commit,
             "origin" => Self::Origin,
+            "variant" => Self::Variant,
+            "completed" => Self::Completed,
+            "tp" | "tensor_parallel" | "tensor_parallel_size" => {
+                Self::Environment(fact::TENSOR_PARALLEL)
+            }
             "random_input_len" => Self::Dimension(ISL.into()),
             "random_output_len" => Self::Dimension(OSL.into()),
             "max_concurrency" | "conc" => Self::Dimension(CONCURRENCY.into()),
             "random_range_ratio" => Self::Method(fact::RANGE_RATIO),
             ENGINE | MODEL | ISL | OSL | CONCURRENCY | BACKEND | TEST | DEPTH | OP | "fa"
-            | "ubatch" | "device" | "variant" | "tp" | "precision" => Self::Dimension(name.into()),
+            | "ubatch" | "device" | "precision" => Self::Dimension(name.into()),
             _ => Metric::from_name(name)
                 .map(Self::Metric)
                 .or(method.map(Self::Method))
@@ -55,8 +65,6 @@ impl Column {
         }
     }
 
-    /// An unknown column is a dimension where it tells rows of one run apart. Anything else, such
-    /// as a note or a row number, would split one config's history into many.
     pub fn of_sheet(sheet: &Sheet) -> Vec<Self> {
         let mut columns = sheet.columns.iter().map(|name| Self::named(name)).collect_vec();
         // Beside the setting, `concurrency` is benchmark_serving's measured mean.
@@ -64,18 +72,13 @@ impl Column {
             let measured = sheet.columns.iter().position(|name| name == dimension::CONCURRENCY);
             measured.into_iter().for_each(|at| columns[at] = Self::Unknown);
         }
-        for at in 0..columns.len() {
-            if columns[at] == Self::Unknown && could_be_dimension(sheet, at) {
-                let run =
-                    columns.iter().positions(|it| matches!(it, Self::Timestamp | Self::Commit));
-                let run = run.collect_vec();
-                let config = columns.iter().positions(|it| matches!(it, Self::Dimension(_)));
-                let key = config.chain(run.iter().copied()).collect_vec();
-                let tells_apart = kinds(sheet, &[&key[..], &[at]].concat()) > kinds(sheet, &key);
-                let recurs = kinds(sheet, &run) == 1 || kinds(sheet, &[at]) < sheet.rows.len();
-                if tells_apart && recurs {
-                    columns[at] = Self::Dimension(sheet.columns[at].clone());
-                }
+        let run = columns.iter().positions(|it| matches!(it, Self::Timestamp | Self::Commit));
+        let run = run.collect_vec();
+        for (at, column) in columns.iter_mut().enumerate() {
+            // A column with a new value in every row counts the rows.
+            let recurs = || kinds(sheet, &run) == 1 || kinds(sheet, &[at]) < sheet.rows.len();
+            if *column == Self::Unknown && could_be_dimension(sheet, at) && recurs() {
+                *column = Self::Label(sheet.columns[at].clone());
             }
         }
         columns
@@ -85,7 +88,8 @@ impl Column {
 fn could_be_dimension(sheet: &Sheet, at: usize) -> bool {
     let not_a_setting = pattern!(
         "^(|unnamed.*|id|index|row|repeat|rep|run|iteration|trial|notes?|comments?|duration\
-         |completed|concurrency|verdict|metrics|total_.*|.*_ms|.*_throughput)$"
+         |job|attempt|(run|job|build|workflow|pipeline)_(id|number|attempt)|.*url|concurrency\
+         |total_.*|.*_ms|.*_throughput)$"
     );
     let is_fraction = |cell: &str| {
         !is_blank(cell) && cell.replace(',', ".").parse::<f64>().is_ok() && as_whole(cell).is_none()
@@ -93,6 +97,7 @@ fn could_be_dimension(sheet: &Sheet, at: usize) -> bool {
     let fractions = sheet.rows.iter().map(|row| row.cell(at)).filter(|cell| is_fraction(cell));
     // A request rate takes a few fractional values, and a measurement as many as there are rows.
     !not_a_setting.is_match(&sheet.columns[at])
+        && !dimension::RESERVED.contains(&sheet.columns[at].as_str())
         && fractions.unique().count() * 2 <= sheet.rows.len()
 }
 

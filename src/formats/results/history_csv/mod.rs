@@ -10,10 +10,13 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 
 use super::delimited::{Row, Sheet};
-use super::number::{Decimals, is_blank, whole};
+use super::identity::folded;
+use super::number::{Decimals, is_blank};
 use super::time::DateOrder;
 use super::{Batch, Given, Input, Remarks, outcome};
-use crate::model::{Config, ConfigResult, Metric, Metrics, Origin, Role, Setup, Value, dimension};
+use crate::model::{
+    Config, ConfigResult, Metric, Metrics, Origin, Outcome, Role, Setup, Value, dimension, fact,
+};
 use columns::Column;
 
 const SERVING: [&str; 4] =
@@ -27,23 +30,38 @@ pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
     };
     let history = History::new(&sheet, input.given)?;
     history.remark(remarks);
-    let mut runs = HashMap::new();
+    let (mut runs, mut places, mut passes) = (Vec::new(), HashMap::new(), HashMap::new());
     let (mut configs, mut setups) = (HashMap::new(), HashMap::new());
     let run_cells = history.places(|it| matches!(it, Column::Timestamp | Column::Commit));
-    let config_cells = history.places(|it| matches!(it, Column::Dimension(_)));
-    let setup_cells = history.places(|it| matches!(it, Column::Method(_) | Column::Environment(_)));
+    let config_cells = history.places(|it| matches!(it, Column::Dimension(_) | Column::Variant));
+    let setup_cells = history
+        .places(|it| matches!(it, Column::Method(_) | Column::Environment(_) | Column::Label(_)));
+    let is_dated = history.columns.contains(&Column::Timestamp);
     for row in &sheet.rows {
         let mut add = || -> Result<()> {
             history.check_width(row)?;
             let config = once(&mut configs, row, &config_cells, || history.config(row))?.clone();
             let setup = once(&mut setups, row, &setup_cells, || Ok(history.setup(row)))?.clone();
-            let result = ConfigResult::new(config, setup, outcome::of(history.metrics(row)?));
-            once(&mut runs, row, &run_cells, || history.run(row))?.results.push(result);
+            let (run, batches) =
+                once(&mut places, row, &run_cells, || Ok((runs.len(), Vec::new())))?;
+            // With no times, a config's next row may be another night's, so it has another batch.
+            let pass = match is_dated {
+                true => 0,
+                false => {
+                    *passes.entry((*run, config.clone())).and_modify(|it| *it += 1).or_insert(0)
+                }
+            };
+            if pass == batches.len() {
+                batches.push(runs.len());
+                runs.push(history.run(row, remarks)?);
+            }
+            let result = ConfigResult::new(config, setup, history.outcome(row)?);
+            runs[batches[pass]].results.push(result);
             Ok(())
         };
         add().with_context(|| format!("line {}", row.line))?;
     }
-    Ok(runs.into_values().sorted_by_key(|run| (run.timestamp, run.commit.clone())).collect())
+    Ok(runs)
 }
 
 /// Many rows share a config, a setup or a run, so each is made once for the cells that it is made of.
@@ -59,19 +77,12 @@ fn once<'made, 'text, T>(
     })
 }
 
-/// A name without the slips of typing it again: letter case, doubled spaces and a final stop.
-fn folded(name: &str) -> String {
-    name.trim_end_matches('.').split_whitespace().join(" ").to_lowercase()
-}
-
 struct History<'a> {
     sheet: &'a Sheet,
     given: &'a Given,
     columns: Vec<Column>,
     decimals: Decimals,
     dates: DateOrder,
-    /// The first spelling of each model.
-    models: HashMap<String, &'a str>,
 }
 
 impl<'a> History<'a> {
@@ -91,13 +102,7 @@ impl<'a> History<'a> {
         );
         let decimals = Decimals::of(cells(|it| matches!(it, Column::Metric(_))));
         let dates = DateOrder::of(cells(|it| *it == Column::Timestamp).unique());
-        let mut models = HashMap::new();
-        for model in
-            cells(|it| matches!(it, Column::Dimension(name) if name == dimension::MODEL)).dedup()
-        {
-            models.entry(folded(model)).or_insert(model);
-        }
-        Ok(Self { sheet, given, columns, decimals, dates, models })
+        Ok(Self { sheet, given, columns, decimals, dates })
     }
 
     fn places(&self, wanted: fn(&Column) -> bool) -> Vec<usize> {
@@ -108,6 +113,11 @@ impl<'a> History<'a> {
         self.columns.iter().enumerate().map(|(at, column)| (column, row.cell(at)))
     }
 
+    fn cell<'row>(&self, row: &'row Row, wanted: &Column) -> Option<&'row str> {
+        let at = self.columns.iter().position(|column| column == wanted)?;
+        Some(row.cell(at)).filter(|cell| !is_blank(cell))
+    }
+
     fn has(&self, name: &str) -> bool {
         self.columns.contains(&Column::Dimension(name.into()))
             || self.given.dimensions().iter().any(|(given, _)| *given == name)
@@ -115,14 +125,8 @@ impl<'a> History<'a> {
 
     fn remark(&self, remarks: &mut Remarks) {
         for (name, column) in self.sheet.columns.iter().zip(&self.columns) {
-            match (column, Column::named(name)) {
-                (Column::Unknown, _) if !name.is_empty() => remarks.skip("unknown columns", name),
-                (Column::Dimension(_), Column::Unknown) => {
-                    remarks.note(format!(
-                        "The column `{name}` tells rows apart, so it is a dimension"
-                    ));
-                }
-                _ => {}
+            if *column == Column::Unknown && !name.is_empty() {
+                remarks.skip("unknown columns", name);
             }
         }
         for row in &self.sheet.strays {
@@ -134,7 +138,10 @@ impl<'a> History<'a> {
     fn check_width(&self, row: &Row) -> Result<()> {
         let (width, columns) = (row.width(), self.columns.len());
         let lacks_only_facts = self.columns.iter().skip(width).all(|column| {
-            matches!(column, Column::Environment(_) | Column::Origin | Column::Unknown)
+            matches!(
+                column,
+                Column::Environment(_) | Column::Origin | Column::Label(_) | Column::Unknown
+            )
         });
         ensure!(
             row.fits(columns) || (width < columns && lacks_only_facts),
@@ -143,7 +150,7 @@ impl<'a> History<'a> {
         Ok(())
     }
 
-    fn run(&self, row: &Row) -> Result<Batch> {
+    fn run(&self, row: &Row, remarks: &mut Remarks) -> Result<Batch> {
         let mut run = Batch { is_history: true, lacks: self.lacks(), ..Batch::default() };
         for (column, cell) in self.cells(row) {
             match column {
@@ -152,24 +159,26 @@ impl<'a> History<'a> {
                     ensure!(self.given.commit.is_some(), "the commit is empty; give --commit");
                 }
                 Column::Commit => run.commit = Some(cell.to_owned()),
-                Column::Origin if !is_blank(cell) => {
-                    let origin = cell.parse::<Origin>().ok();
-                    run.origin = Some(origin.with_context(|| {
-                        format!("the origin `{cell}` is not nightly, manual or import")
-                    })?);
-                }
+                Column::Origin if !is_blank(cell) => match cell.parse::<Origin>() {
+                    Ok(origin) => run.origin = Some(origin),
+                    Err(_) => remarks.skip("origins other than nightly and manual", cell),
+                },
+                Column::Label(name) => run.labels.push(name.clone()),
                 _ => {}
             }
         }
         Ok(run)
     }
 
-    /// A file with dimensions of its own need not have those of a serving sweep.
+    /// Only a serving sweep must have lengths and a concurrency.
     fn lacks(&self) -> Vec<&'static str> {
         let has_its_own = self.columns.iter().any(|column| {
             matches!(column, Column::Dimension(name) if name != dimension::ENGINE && !SERVING.contains(&name.as_str()))
         });
-        SERVING.into_iter().filter(|name| !has_its_own && !self.has(name)).collect()
+        let is_serving = self.columns.contains(&Column::Metric(Metric::OutputThroughput))
+            && !self.has(dimension::TEST)
+            && !self.has(dimension::OP);
+        SERVING.into_iter().filter(|name| (is_serving || !has_its_own) && !self.has(name)).collect()
     }
 
     fn config(&self, row: &Row) -> Result<Config> {
@@ -186,13 +195,18 @@ impl<'a> History<'a> {
                     continue;
                 }
                 dimension::ENGINE => Value::Text(folded(cell)),
-                dimension::MODEL => self.models[&folded(cell)].into(),
+                dimension::MODEL => cell.into(),
                 dimension::ISL | dimension::OSL | dimension::CONCURRENCY | dimension::DEPTH => {
-                    whole(cell).context(name.clone())?.into()
+                    self.decimals.whole(cell).context(name.clone())?.into()
                 }
                 _ => Value::parse(cell),
             };
             dimensions.push((name, value));
+        }
+        if let Some(variant) = self.cell(row, &Column::Variant) {
+            let model = dimensions.iter().rfind(|(name, _)| *name == dimension::MODEL);
+            let model = model.map_or(variant.to_owned(), |(_, model)| format!("{model} {variant}"));
+            dimensions.push((dimension::MODEL, Value::Text(model)));
         }
         Ok(Config::new(dimensions))
     }
@@ -208,10 +222,24 @@ impl<'a> History<'a> {
                     setup.method.insert((*name).into(), value)
                 }
                 Column::Environment(name) => setup.environment.insert((*name).into(), cell.into()),
+                Column::Label(name) => setup.environment.insert(name.clone(), cell.into()),
                 _ => None,
             };
         }
         Arc::new(setup)
+    }
+
+    fn outcome(&self, row: &Row) -> Result<Outcome> {
+        let count = |column| self.cell(row, &column).and_then(|it| self.decimals.whole(it).ok());
+        let (completed, sent) =
+            (count(Column::Completed), count(Column::Method(fact::NUM_PROMPTS)));
+        let metrics = self.metrics(row)?;
+        let is_speed = |metric: &Metric| metric.role() == Role::Lead;
+        let lacks_speed = !metrics.keys().any(is_speed)
+            && self.columns.iter().any(|it| matches!(it, Column::Metric(it) if is_speed(it)));
+        let failure = outcome::of_requests(completed, sent)
+            .or_else(|| lacks_speed.then(|| outcome::failed("the row has no speed")));
+        Ok(failure.unwrap_or_else(|| outcome::of(metrics)))
     }
 
     fn metrics(&self, row: &Row) -> Result<Metrics> {

@@ -6,13 +6,15 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use super::settings::{self, TEST_NAME};
-use super::{USUAL_REPEATS, speed, tell_apart};
+use super::{USUAL_REPEATS, speed};
 use crate::formats::results::number::Decimals;
 use crate::formats::results::pasted::{CUT_SHORT, Layout, Row, Table};
 use crate::formats::results::{Batch, Input, Remarks, pattern};
-use crate::model::{Config, ConfigResult};
+use crate::model::{Config, ConfigResult, Setup};
 
 const SPEED: &str = "t/s";
+/// Two model files can have one description.
+const SIZE: &str = "size";
 
 pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
     let layout = Layout {
@@ -22,24 +24,19 @@ pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
         row: pattern!(r"(?i)\b(pp|tg) ?\d+\b"),
         cell: |heading| match heading {
             "model" => ".+?",
-            "size" => r"[\d.,]+ ?[KMGT]iB",
+            SIZE => r"[\d.,]+ ?[KMGT]iB",
             "params" => r"[\d.,]+ ?[KMBT]",
             "test" => TEST_NAME,
             SPEED => r"[\d.,]+(?: ?[^\d. ,]+ ?[\d.,]+)?",
             _ => r"\S+",
         },
     };
-    let (mut batches, mut sizes) = (Vec::new(), Vec::new());
+    let mut batches = Vec::new();
     for mut table in layout.tables(input.text, remarks) {
         let Some(column) = table.column(SPEED) else { continue };
         drop_cut_rows(&mut table, column, remarks);
-        let size = table.column("size");
-        sizes.extend(
-            table.rows.iter().map(|row| size.map_or(String::new(), |at| row.cells[at].clone())),
-        );
         batches.push(batch(&table, column)?);
     }
-    tell_apart(&mut batches, "size", &sizes);
     Ok(batches)
 }
 
@@ -65,23 +62,31 @@ fn batch(table: &Table, column: usize) -> Result<Batch> {
     // `-r 1` prints a deviation of zero on every row, which says nothing of the noise.
     let is_repeated = table.rows.iter().any(|row| deviation(row).is_ok_and(|it| it > 0.0));
     let repeats = if is_repeated { USUAL_REPEATS } else { 1 };
-    let setup = Arc::default();
+    let setup = |row: &Row| {
+        let size = table.column(SIZE).map(|at| (SIZE.into(), row.cells[at].clone()));
+        Arc::new(Setup { environment: size.into_iter().collect(), ..Setup::default() })
+    };
     let result = |row| {
         let outcome = speed(figure(figures(row, column).0)?, deviation(row)?, repeats);
-        anyhow::Ok(ConfigResult::new(config(table, row)?, Arc::clone(&setup), outcome))
+        anyhow::Ok(ConfigResult::new(config(table, row)?, setup(row), outcome))
     };
     let results =
         table.rows.iter().map(|row| result(row).with_context(|| format!("line {}", row.line)));
     let footer = pattern!(r"\bbuild: ([0-9a-f]{6,}) \(\d+\)");
     let commit = table.other_lines.iter().find_map(|line| Some(footer.captures(line)?[1].into()));
-    Ok(Batch { commit, results: results.try_collect()?, ..Batch::default() })
+    Ok(Batch {
+        commit,
+        labels: vec![SIZE.into()],
+        results: results.try_collect()?,
+        ..Batch::default()
+    })
 }
 
 fn config(table: &Table, row: &Row) -> Result<Config> {
     let mut dimensions = vec![settings::engine()];
     for (heading, cell) in table.headings.iter().zip(&row.cells) {
         match heading.to_lowercase().as_str() {
-            "" | "size" | "params" | SPEED => {}
+            "" | SIZE | "params" | SPEED => {}
             "test" => dimensions.extend(settings::test(cell)?),
             _ => dimensions.extend(settings::dimension(heading, cell)),
         }

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use itertools::Itertools;
 
 use super::settings::{self, SETTINGS};
-use super::{USUAL_REPEATS, speed, tell_apart};
+use super::{USUAL_REPEATS, speed};
 use crate::formats::results::delimited::Sheet;
 use crate::formats::results::fields::{Fields, strict_json};
 use crate::formats::results::number::Decimals;
@@ -15,6 +14,8 @@ use crate::formats::results::{Batch, Input, Remarks, pasted, pattern};
 use crate::model::{Config, ConfigResult, Setup, fact};
 
 const SPEED: &str = "avg_ts";
+/// Two model files can have one description.
+const FILE: &str = "file";
 
 pub fn read(input: &Input, remarks: &mut Remarks) -> Result<Vec<Batch>> {
     let text = input.text;
@@ -48,12 +49,7 @@ fn batches(mut records: Vec<Fields>) -> Result<Vec<Batch>> {
     let all = |name: &'static str| records.iter().map(move |it| it.text(name).unwrap_or_default());
     let decimals = Decimals::of(all(SPEED).chain(all("stddev_ts")));
     let dates = DateOrder::of(all("test_time"));
-    let batches = records.iter().map(|record| record.read(|it| batch(it, decimals, dates)));
-    let mut batches: Vec<Batch> = batches.try_collect()?;
-    let files = all("model_filename").filter_map(|path| path.rsplit(['/', '\\']).next());
-    tell_apart(&mut batches, "file", &files.map(str::to_owned).collect_vec());
-    tell_apart(&mut batches, fact::GPU, &all("gpu_info").map(str::to_owned).collect_vec());
-    Ok(batches)
+    records.iter().map(|record| record.read(|it| batch(it, decimals, dates))).collect()
 }
 
 fn batch(record: &Fields, decimals: Decimals, dates: DateOrder) -> Result<Batch> {
@@ -66,13 +62,16 @@ fn batch(record: &Fields, decimals: Decimals, dates: DateOrder) -> Result<Batch>
         0 if deviation > 0.0 => USUAL_REPEATS,
         samples => u32::try_from(samples)?,
     };
-    let facts = [(fact::GPU, "gpu_info"), ("cpu", "cpu_info")].into_iter();
-    let facts = facts.filter_map(|(name, field)| Some((name.into(), record.text(field)?.into())));
+    let file = record.text("model_filename").and_then(|path| path.rsplit(['/', '\\']).next());
+    let facts =
+        [(fact::GPU, record.text("gpu_info")), ("cpu", record.text("cpu_info")), (FILE, file)];
+    let facts = facts.into_iter().filter_map(|(name, text)| Some((name.into(), text?.into())));
     let setup = Arc::new(Setup { environment: facts.collect(), ..Setup::default() });
     let outcome = speed(figure(SPEED)?, deviation, repeats);
     Ok(Batch {
         commit: record.text("build_commit").filter(|it| *it != "unknown").map(str::to_owned),
         timestamp: record.text("test_time").map(|text| dates.time(text)).transpose()?,
+        labels: vec![FILE.into()],
         results: vec![ConfigResult::new(config(record)?, setup, outcome)],
         ..Batch::default()
     })

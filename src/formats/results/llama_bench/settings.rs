@@ -1,11 +1,13 @@
 //! llama-bench's settings, under the names that its outputs give them.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
 use crate::formats::results::delimited::column_name;
 use crate::formats::results::number::as_whole;
-use crate::formats::results::pattern;
+use crate::formats::results::{Batch, pattern};
 use crate::model::{Config, Value, dimension};
 
 pub struct Setting {
@@ -59,8 +61,8 @@ pub const SETTINGS: &[Setting] = &[
     setting("fitc", "fit_min_ctx", &[], &["0"]),
 ];
 
-/// Suites sweep these. The others are dimensions only away from their defaults, so that a config
-/// keeps its history when llama-bench gains a field.
+/// `compare` shows these even at their defaults, as people sweep them. The others are dimensions
+/// only away from theirs, so that a config keeps its history when llama-bench gains a field.
 const ALWAYS_KEPT: [&str; 3] = ["fa", "ubatch", "device"];
 
 /// The name of the dimension that a column or a field stands for.
@@ -122,6 +124,31 @@ pub fn state_defaults(configs: Vec<&mut Config>) {
         if defaults.iter().any(|(name, _)| config.get(name).is_none()) {
             let own = config.dimensions().map(|(name, value)| (name, value.clone()));
             *config = Config::new(defaults.iter().cloned().chain(own));
+        }
+    }
+}
+
+/// For a store, where a test is one config in every output: what only JSON would have shown
+/// becomes a label, under the name of its field.
+pub fn drop_unshown(batch: &mut Batch) {
+    for result in batch.results.iter_mut().filter(|it| it.config.get(dimension::TEST).is_some()) {
+        let backend = result.config.text(dimension::BACKEND).unwrap_or_default();
+        let is_on_cpu = pattern!("(?i)CPU|BLAS|ZenDNN").is_match(backend);
+        for setting in SETTINGS {
+            let Some(value) = result.config.get(setting.dimension) else { continue };
+            let value = value.to_string();
+            let is_shown = match setting.dimension {
+                dimension::MODEL | dimension::BACKEND => true,
+                "threads" => is_on_cpu,
+                _ => !setting.defaults.is_empty() && !setting.defaults.contains(&value.as_str()),
+            };
+            if !is_shown {
+                result.config = result.config.select(|name| name != setting.dimension);
+                Arc::make_mut(&mut result.setup).environment.insert(setting.field.into(), value);
+                if !batch.labels.iter().any(|label| label == setting.field) {
+                    batch.labels.push(setting.field.into());
+                }
+            }
         }
     }
 }

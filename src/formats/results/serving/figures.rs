@@ -6,19 +6,11 @@ use crate::formats::results::fields::Fields;
 use crate::formats::results::outcome;
 use crate::model::{Metric, Metrics, Outcome};
 
-/// Failed requests flatter the figures of the rest, so one is enough to fail a result.
 pub fn outcome(record: &Fields) -> Result<Outcome> {
     let completed = record.count("completed")?;
     let requests = requests(record)?;
-    match (completed, requests) {
-        (Some(completed), Some(requests)) if completed < requests => {
-            return Ok(outcome::failed(format!(
-                "{} of {requests} requests failed",
-                requests - completed
-            )));
-        }
-        (Some(0), _) => return Ok(outcome::failed("no request completed")),
-        _ => {}
+    if let Some(failure) = outcome::of_requests(completed, requests) {
+        return Ok(failure);
     }
     let mut metrics = Metrics::from([(Metric::OutputThroughput, 0.0)]);
     for &metric in Metric::ALL {

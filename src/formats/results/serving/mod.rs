@@ -119,9 +119,9 @@ fn environment(record: &Fields, server: &Fields) -> Facts {
         (fact::ROCM, record.text("rocm_version")),
         (fact::IMAGE, record.text("docker_image")),
         (fact::ENGINE_VERSION, server.text("version")),
-        ("tensor_parallel", record.text("tensor_parallel_size").or(server.text("tp_size"))),
+        (fact::TENSOR_PARALLEL, record.text("tensor_parallel_size").or(server.text("tp_size"))),
         // Where failures cannot be counted, a fall in this is the only sign of them.
-        ("completed_requests", record.text("completed").filter(|_| !record.has("num_prompts"))),
+        (fact::COMPLETED_REQUESTS, record.text("completed").filter(|_| !record.has("num_prompts"))),
     ];
     let known = stated.into_iter().filter(|(_, value)| *value != Some("unknown"));
     known.filter_map(|(name, value)| Some((name.into(), value?.into()))).collect()

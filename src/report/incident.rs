@@ -105,7 +105,7 @@ pub fn commands(incident: &Incident, store: Option<&str>) -> Option<String> {
     let id = shell_words::quote(&incident.id);
     let suite = shell_words::quote(incident.latest.suite_file.as_deref().unwrap_or("SUITE"));
     let search = match incident.same_commit() {
-        true => incident.images().map(|_| "ab"),
+        true => incident.has_new_image().then_some("ab"),
         false => incident.last_good.as_ref().map(|_| "bisect"),
     };
     let search = search.map(|verb| format!("{verb} {suite} --source DIR --incident {id}"));

@@ -150,10 +150,12 @@ impl Incident {
         self.last_good.as_ref().is_some_and(|good| good.commit == self.first_bad.commit)
     }
 
-    /// The last good and the first bad image, if they differ.
-    pub fn images(&self) -> Option<[&str; 2]> {
-        let image = self.differences.iter().find(|difference| difference.name == fact::IMAGE)?;
-        Some([image.before.as_deref()?, image.after.as_deref()?])
+    /// Whether it began with another image, be it under the same tag.
+    pub fn has_new_image(&self) -> bool {
+        let known = self.differences.iter().filter(|it| it.before.is_some() && it.after.is_some());
+        known
+            .map(|it| it.name.as_str())
+            .any(|name| [fact::IMAGE, fact::IMAGE_DIGEST].contains(&name))
     }
 }
 

@@ -46,7 +46,7 @@ impl Bot<'_> {
         let regression = incident.filter(|incident| incident.kind == IncidentKind::Regression);
         let recorded =
             regression.filter(|_| asked.commit.or(asked.base).is_none() && last_good.is_some());
-        let compares_images = !asked.bisect && recorded.is_some_and(|it| it.images().is_some());
+        let compares_images = !asked.bisect && recorded.is_some_and(Incident::has_new_image);
         ensure!(
             base != head.sha || compares_images,
             "the base and the suspect are both {}, so what changed is not a commit",

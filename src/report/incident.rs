@@ -132,10 +132,7 @@ fn overlap(incident: &Incident) -> Option<Line> {
     let others = overlaps.iter().flat_map(|overlap| &overlap.incidents).sorted().dedup();
     let others = others.map(|id| Line::from("incident ").code(id));
     let line = Line::from("These figures leave out ").then(Line::joined(others, " and "));
-    Some(
-        line.text(format!(
-            ". All losses together, in {}: {in_all}.",
-            count(overlaps.len(), "config")
-        )),
-    )
+    let shared = count(overlaps.len(), "config");
+    let line = line.text(format!(". All losses together, in {shared}: {in_all}."));
+    Some(line.text(" There, accepting one incident accepts them all."))
 }

@@ -207,6 +207,17 @@ fn a_later_fall_is_not_laid_at_an_older_incident_s_door() {
 }
 
 #[test]
+fn an_issue_warns_that_accepting_it_takes_in_another_incident() {
+    let nights = Nights::new();
+    (0..8).fold(nights.quiet(), |nights, _| nights.pass(&[7.0])).pass(&[53.5]);
+    let small = nights.run("report --format json").exits(0).json()["issues"][0].clone();
+    assert!(small["body"].as_str().unwrap().contains("accepts them all"));
+    nights.run(&format!("baseline accept {} --reason known", small["incident"])).exits(0);
+    nights.report();
+    assert_eq!(Vec::from_iter(nights.github.issues().iter().map(|it| it.closed)), [true, true]);
+}
+
+#[test]
 fn a_store_with_no_run_is_not_called_fine() {
     let nights = Nights::new();
     nights.store();

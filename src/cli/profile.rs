@@ -1,7 +1,6 @@
 //! `perfhound profile`.
 
 use std::path::PathBuf;
-use std::thread;
 
 use anyhow::Result;
 
@@ -43,10 +42,7 @@ enum Command {
 
 pub fn run(args: Args) -> Result<Exit> {
     let Command::Diff { base, head, same_work, top, output } = args.command;
-    let (base, head) = thread::scope(|scope| {
-        let head = scope.spawn(|| profile::read(&head));
-        (profile::read(&base), head.join().expect("readers do not panic"))
-    });
+    let (base, head) = rayon::join(|| profile::read(&base), || profile::read(&head));
     let diff = Diff::of(&base?, &head?, if same_work { Length::Same } else { Length::Estimate });
     output.print(&diff, || kernels::document(&diff, top))?;
     Ok(Exit::Fine)

@@ -2,14 +2,13 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read};
-use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::bufread::MultiGzDecoder;
 use itertools::Itertools;
+use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::{kineto, rocprof, tally, vulkan};
@@ -62,15 +61,12 @@ fn read_folder(folder: &Path) -> Result<KernelTable> {
 }
 
 fn read_each(paths: &[PathBuf]) -> Result<Vec<KernelTable>> {
-    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS);
     let read_share = |share: &[PathBuf]| {
         share.iter().map(|path| read_file(path)).process_results(|tables| tally::sum(tables))
     };
-    thread::scope(|scope| {
-        let shares = paths.chunks(paths.len().div_ceil(threads));
-        let readers = shares.map(|share| scope.spawn(move || read_share(share))).collect_vec();
-        readers.into_iter().map(|reader| reader.join().expect("readers do not panic")).collect()
-    })
+    let shares = paths.par_chunks(paths.len().div_ceil(MOST_THREADS));
+    // Gathered in order first, so that the error is always that of the first bad file.
+    shares.map(read_share).collect::<Vec<_>>().into_iter().collect()
 }
 
 fn read_file(path: &Path) -> Result<KernelTable> {

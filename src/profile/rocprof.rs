@@ -84,6 +84,8 @@ impl Header {
         head.split_inclusive(|byte| b"\r\n".contains(byte)).take(100).find_map(|text| {
             let offset = next_offset;
             next_offset += text.len();
+            // Every header has this word, and a CSV reader is costly to set up for nothing.
+            text.windows(4).find(|word| word.eq_ignore_ascii_case(b"name"))?;
             let line = memchr::memchr_iter(b'\n', &head[..offset]).count();
             b",;\t|".iter().find_map(|delimiter| Self::parse(text, *delimiter, line, offset))
         })

@@ -157,7 +157,7 @@ fn a_stored_config_keeps_its_dimensions_whatever_a_file_comes_to_hold() {
         sandbox.run("import h.csv")
     };
     import("slots", "2026-01-13,a,m,1,1,1,1,100\n2026-01-13,a,m,1,1,1,2,180").exits(0);
-    import("slots", "2026-01-14,b,m,1,1,1,2,181").exits(0);
+    import("slots", "2026-01-14,b,m,1,1,1,2.0,181").exits(0);
     assert_eq!(stored(&sandbox)[1]["configs"][0]["slots"], 2);
 
     import("run_id", "2026-01-15,c,n,1,1,1,7,100").exits(0);

@@ -77,6 +77,11 @@ fn once<'made, 'text, T>(
     })
 }
 
+/// pandas writes the whole numbers of a column with gaps as `2.0`.
+fn without_zeros(cell: &str) -> &str {
+    cell.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(cell)
+}
+
 struct History<'a> {
     sheet: &'a Sheet,
     given: &'a Given,
@@ -199,7 +204,7 @@ impl<'a> History<'a> {
                 dimension::ISL | dimension::OSL | dimension::CONCURRENCY | dimension::DEPTH => {
                     self.decimals.whole(cell).context(name.clone())?.into()
                 }
-                _ => Value::parse(cell),
+                _ => Value::parse(without_zeros(cell)),
             };
             dimensions.push((name, value));
         }
@@ -221,8 +226,13 @@ impl<'a> History<'a> {
                     let value = number.map_or(cell.to_lowercase(), |number| number.to_string());
                     setup.method.insert((*name).into(), value)
                 }
+                Column::Environment(name) if *name == fact::TENSOR_PARALLEL => {
+                    setup.environment.insert((*name).into(), without_zeros(cell).into())
+                }
                 Column::Environment(name) => setup.environment.insert((*name).into(), cell.into()),
-                Column::Label(name) => setup.environment.insert(name.clone(), cell.into()),
+                Column::Label(name) => {
+                    setup.environment.insert(name.clone(), without_zeros(cell).into())
+                }
                 _ => None,
             };
         }

@@ -17,7 +17,7 @@ use crate::report::figures::count;
 use crate::report::github::Links;
 use crate::report::site::{self, Dashboard};
 use crate::report::{Document, Line, kernels};
-use crate::stats::{Incident, Replay, clear_accepted};
+use crate::stats::Incident;
 use crate::store::Store;
 
 /// Write a static site of the store's history
@@ -41,8 +41,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let store = Store::open(&args.store.path)?;
     let (runs, ledger) = (store.runs()?, store.ledger()?);
-    let mut replay = Replay::of(&runs, &ledger);
-    clear_accepted(&mut replay.runs, &replay.incidents);
+    let replay = Dashboard::replay(&runs, &ledger);
     let server = server_url();
     let links = args.repo.map(|repo| Links::new(&server, repo));
     let dashboard =

@@ -62,8 +62,13 @@ impl Judge {
 impl Replay {
     /// `runs` are oldest first.
     pub fn of(runs: &[Run], ledger: &[Entry]) -> Self {
+        Self::trimmed(runs, ledger, |_| {})
+    }
+
+    /// `trim` may drop from each run what is not worth its memory.
+    pub fn trimmed(runs: &[Run], ledger: &[Entry], trim: impl FnMut(&mut JudgedRun)) -> Self {
         let mut judge = Judge::new(ledger);
-        let runs = runs.iter().map(|run| judge.observe(run)).collect();
+        let runs = runs.iter().map(|run| judge.observe(run)).update(trim).collect();
         Self { runs, incidents: judge.incidents(), baselines: judge.baselines() }
     }
 }

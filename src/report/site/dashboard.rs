@@ -1,22 +1,22 @@
 //! The dashboard's pages, and what they share: names, addresses and navigation.
 
 use std::collections::HashSet;
-use std::thread;
 
 use anyhow::Result;
 use chrono::TimeDelta;
 use itertools::Itertools;
 use maud::{Markup, html};
+use rayon::prelude::*;
 
 use super::sheet::Sheet;
 use super::{incidents, model, noise, overview};
 use crate::model::dimension::ENGINE;
-use crate::model::{Entry, Event, RunInfo, digest};
+use crate::model::{Entry, Event, Metric, Run, RunInfo, digest};
 use crate::report::Document;
 use crate::report::github::Links;
 use crate::report::plots::Chart;
 use crate::report::plots::tracks::{self, Judged, Period, STALE_AFTER, Sweep, Track};
-use crate::stats::{Incident, Replay};
+use crate::stats::{Incident, Replay, clear_accepted};
 
 /// How much history a page shows at first.
 pub const RECENT: TimeDelta = TimeDelta::days(90);
@@ -48,6 +48,24 @@ pub struct Dashboard<'a> {
 }
 
 impl<'a> Dashboard<'a> {
+    /// Judges `runs`, and keeps only the metrics that pages show: a third of them.
+    pub fn replay(runs: &[Run], ledger: &[Entry]) -> Replay {
+        let gates = runs.iter().flat_map(|run| &run.results).flat_map(|it| &it.setup.gates);
+        let gated = HashSet::<Metric>::from_iter(gates.map(|gate| gate.metric));
+        let mut replay = Replay::trimmed(runs, ledger, |run| {
+            for judged in &mut run.configs {
+                let headline = judged.metrics.keys().next();
+                judged.metrics.retain(|metric, _| {
+                    model::always_has_history(*metric)
+                        || gated.contains(metric)
+                        || [headline, Some(&Metric::OutputThroughputPerGpu)].contains(&Some(metric))
+                });
+            }
+        });
+        clear_accepted(&mut replay.runs, &replay.incidents);
+        replay
+    }
+
     /// `None` without a run to show.
     pub fn new(
         replay: &'a Replay,
@@ -88,20 +106,8 @@ impl<'a> Dashboard<'a> {
             pages.map(|page| save(page).map(|()| 1)).sum()
         };
         // The models' pages are nearly all of the work.
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let model_pages: Result<usize> = thread::scope(|scope| {
-            let workers =
-                self.sweeps.chunks(self.sweeps.len().div_ceil(cores).max(1)).map(|share| {
-                    scope.spawn(|| {
-                        save_all(&mut share.iter().flat_map(|sweep| model::pages(self, sweep)))
-                    })
-                });
-            workers
-                .collect_vec()
-                .into_iter()
-                .map(|worker| worker.join().expect("a page is drawn"))
-                .sum()
-        });
+        let model_pages: Result<usize> =
+            self.sweeps.par_iter().map(|sweep| save_all(&mut model::pages(self, sweep))).sum();
         let incidents =
             self.replay.incidents.iter().map(|it| incidents::page(self, it, kernels(it)));
         let lists = [incidents::list(self), noise::page(self), overview::page(self)];

@@ -75,15 +75,20 @@ fn anchor(config: &Config) -> String {
     slug("config", config)
 }
 
-/// Those that are judged or gated, and two that people ask for.
+/// Those that are judged, and two that people ask for.
+pub fn always_has_history(metric: Metric) -> bool {
+    metric.role() != Role::Context
+        || [Metric::TotalThroughput, Metric::AcceptLength].contains(&metric)
+}
+
 fn metrics(sweep: &Sweep) -> Vec<Metric> {
     let newest = sweep.tracks.iter().map(|track| track.newest().judged);
     let gated =
         newest.flat_map(|it| it.gates.iter().map(|gate| gate.gate.metric).chain(it.tripped));
-    let wanted = BTreeSet::from_iter(gated.chain([Metric::TotalThroughput, Metric::AcceptLength]));
+    let gated = BTreeSet::from_iter(gated);
     let all = sweep.metrics.iter().copied().enumerate();
     let shown =
-        all.filter(|(index, it)| *index == 0 || it.role() != Role::Context || wanted.contains(it));
+        all.filter(|(index, it)| *index == 0 || always_has_history(*it) || gated.contains(it));
     shown
         .map(|(_, metric)| metric)
         .chain(sweep.current().filter_map(|it| it.judged.tripped))

@@ -10,7 +10,7 @@ use super::shared::StoreArg;
 use super::{Exit, history, identity};
 use crate::model::{Entry, Event, Filter, IncidentKind};
 use crate::report::listings;
-use crate::stats::Judge;
+use crate::stats::Incident;
 use crate::store::Store;
 
 /// Show what is expected of each config, or record a decision about a change
@@ -36,12 +36,12 @@ enum Action {
         #[command(flatten)]
         choice: Choice,
     },
-    /// Make a regression the new baseline
+    /// Make a regression the new baseline, or end an incident of failed configs
     #[command(
         after_help = "Example:\n  perfhound baseline accept INCIDENT --only 'concurrency<=8' --reason 'a known cost'"
     )]
     Accept {
-        /// The incident's id; may be left out where only one is open
+        /// The incident's id; may be left out where only one regression is open
         incident: Option<String>,
         #[command(flatten)]
         choice: Choice,
@@ -99,10 +99,9 @@ struct Signature {
 
 pub fn run(args: Args) -> Result<Exit> {
     let store = Store::open(&args.store.path)?;
-    let judge = || anyhow::Ok(history::judge(&store.runs()?, &store.ledger()?));
     let entries = match &args.action {
         Action::Show { choice } => {
-            let mut baselines = judge()?.baselines();
+            let mut baselines = history::judge(&store.runs()?, &store.ledger()?).baselines();
             baselines.retain(|baseline| choice.takes_testbed(&baseline.testbed));
             ensure!(!baselines.is_empty(), "`{}` has no baseline to show", store.path().display());
             if let Some(filter) = &choice.only {
@@ -114,14 +113,13 @@ pub fn run(args: Args) -> Result<Exit> {
             return Ok(Exit::Fine);
         }
         Action::Accept { incident, choice, signature } => {
-            let id = incident.clone().map_or_else(|| sole_incident(&judge()?, choice), Ok)?;
-            vec![history::accept(
-                &store,
-                &id,
-                choice.only.as_ref(),
-                &signature.by(),
-                &signature.reason,
-            )?]
+            let incidents = history::recorded_incidents(&store)?;
+            let incident = match incident {
+                Some(id) => history::find_incident(&incidents, id)?,
+                None => sole_incident(&incidents, choice)?,
+            };
+            let only = choice.only.as_ref();
+            vec![history::accept(&store, incident, only, &signature.by(), &signature.reason)?]
         }
         Action::Mute { until, choice, signature } => mute(&store, *until, choice, signature)?,
         Action::Undo { decision, signature } => vec![undo(&store, decision, signature)?],
@@ -150,8 +148,8 @@ impl Signature {
     }
 }
 
-fn sole_incident(judge: &Judge, choice: &Choice) -> Result<String> {
-    let open = judge.incidents().into_iter().filter(|incident| {
+fn sole_incident<'a>(incidents: &'a [Incident], choice: &Choice) -> Result<&'a Incident> {
+    let open = incidents.iter().filter(|incident| {
         let mut configs = incident.configs.iter().filter(|listed| listed.state.is_open());
         incident.kind == IncidentKind::Regression
             && choice.takes_testbed(&incident.first_bad.testbed)
@@ -159,10 +157,11 @@ fn sole_incident(judge: &Judge, choice: &Choice) -> Result<String> {
                 choice.only.as_ref().is_none_or(|only| only.matches(&listed.judged.config))
             })
     });
-    match open.map(|incident| incident.id).collect_vec().as_slice() {
-        [] => bail!("there is no open regression to accept"),
-        [id] => Ok(id.clone()),
-        several => bail!("several incidents are open; name one of {}", several.join(", ")),
+    match open.at_most_one() {
+        Ok(one) => one.context("there is no open regression to accept"),
+        Err(several) => {
+            bail!("several incidents are open; name one of {}", several.map(|it| &it.id).join(", "))
+        }
     }
 }
 

@@ -128,7 +128,9 @@ impl Args {
         };
         // An acceptance that stays on this runner is none, so the push comes before any thanks.
         let record = async {
-            history::accept(&store, &id, None, event.author(), reason)?;
+            let incidents = history::recorded_incidents(&store)?;
+            let incident = history::find_incident(&incidents, &id)?;
+            history::accept(&store, incident, None, event.author(), reason)?;
             if let Some(branch) = &branch {
                 branch.push("Accept an incident").await?;
             }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::Utc;
 use itertools::Itertools;
 
-use crate::model::{Config, Decision, Entry, Event, Filter, IncidentKind, Run, RunInfo};
+use crate::model::{Config, Decision, Entry, Event, Filter, Run, RunInfo};
 pub use crate::runner::tables::profiles;
 use crate::stats::{Incident, Judge};
 use crate::store::Store;
@@ -18,11 +18,11 @@ pub fn judge(runs: &[Run], ledger: &[Entry]) -> Judge {
     judge
 }
 
-/// Writes the ids of incidents into the ledger, where it lacks them.
-pub fn record_incidents(store: &Store) -> Result<Judge> {
+/// All incidents, once the ledger has their ids.
+pub fn recorded_incidents(store: &Store) -> Result<Vec<Incident>> {
     let judge = judge(&store.runs()?, &store.ledger()?);
     store.append(&judge.unrecorded(Utc::now()))?;
-    Ok(judge)
+    Ok(judge.incidents())
 }
 
 pub fn find_incident<'a>(incidents: &'a [Incident], id: &str) -> Result<&'a Incident> {
@@ -51,19 +51,13 @@ pub fn decision(by: &str, reason: &str) -> Result<Decision> {
 /// Accepts what is still open of an incident, or the part of that which `only` selects.
 pub fn accept(
     store: &Store,
-    id: &str,
+    incident: &Incident,
     only: Option<&Filter>,
     by: &str,
     reason: &str,
 ) -> Result<Entry> {
-    let decision = decision(by, reason)?;
-    let incidents = record_incidents(store)?.incidents();
-    let incident = find_incident(&incidents, id)?;
+    let (id, decision) = (&incident.id, decision(by, reason)?);
     ensure!(incident.state.is_open(), "incident `{id}` is {} already", incident.state);
-    ensure!(
-        incident.kind == IncidentKind::Regression,
-        "incident `{id}` is about configs with no result, so it has no level to accept; mute them, or take them out of the suite"
-    );
     let open = incident.configs.iter().filter(|listed| listed.state.is_open());
     let configs = select(open.map(|listed| listed.judged.config.clone()).collect(), only)?;
     let RunInfo { id: through_run, timestamp: through, testbed, .. } = incident.latest.clone();

@@ -1,5 +1,6 @@
 //! One run judged against the store, and its report: the end of both `run` and `check`.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::slice;
 
@@ -11,7 +12,7 @@ use super::output::Output;
 use super::{Exit, history, shared};
 use crate::model::Run;
 use crate::report::{self, Block, Document, figures, kernels, listings, site};
-use crate::stats::{Incident, JudgedRun, clear_accepted};
+use crate::stats::{Incident, IncidentConfig, JudgedRun, clear_accepted};
 use crate::store::Store;
 
 /// How many earlier runs a report's sparklines and plots go back.
@@ -64,15 +65,7 @@ impl Verdicts {
         let past: Vec<_> = shown.iter().map(|run| judge.observe(run)).collect();
         let mut run = judge.observe(&runs[at]);
         let (incidents, elsewhere): (Vec<_>, Vec<_>) =
-            judge.incidents().into_iter().partition(|incident| {
-                let ended_now =
-                    incident.ended.as_ref().is_some_and(|ended| ended.id == run.info.id);
-                ended_now
-                    || run
-                        .configs
-                        .iter()
-                        .any(|judged| judged.incident.as_ref() == Some(&incident.id))
-            });
+            judge.incidents().into_iter().partition(has_part_in(&run));
         clear_accepted(slice::from_mut(&mut run), &incidents);
         if standing == Standing::Recorded {
             runs[at + 1..].iter().for_each(|later| judge.learn(later));
@@ -115,5 +108,21 @@ impl Verdicts {
             )
         });
         exit.unless(delivered)
+    }
+}
+
+/// Whether the run ended an incident, or has a config that is in it.
+fn has_part_in(run: &JudgedRun) -> impl Fn(&Incident) -> bool {
+    let filed = run.configs.iter().filter_map(|it| Some((&it.config, it.incident.as_ref()?)));
+    let filed = HashMap::<_, _>::from_iter(filed);
+    move |incident| {
+        // A config names only the newest of its incidents.
+        let is_here = |listed: &IncidentConfig| {
+            let newest = filed.get(&listed.judged.config);
+            newest.is_some_and(|id| listed.state.is_open() || **id == incident.id)
+        };
+        incident.ended.as_ref().is_some_and(|ended| ended.id == run.info.id)
+            || incident.first_bad.testbed == run.info.testbed
+                && incident.configs.iter().any(is_here)
     }
 }

@@ -133,6 +133,5 @@ fn overlap(incident: &Incident) -> Option<Line> {
     let others = others.map(|id| Line::from("incident ").code(id));
     let line = Line::from("These figures leave out ").then(Line::joined(others, " and "));
     let shared = count(overlaps.len(), "config");
-    let line = line.text(format!(". All losses together, in {shared}: {in_all}."));
-    Some(line.text(" There, accepting one incident accepts them all."))
+    Some(line.text(format!(". All losses together, in {shared}: {in_all}.")))
 }

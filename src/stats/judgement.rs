@@ -159,21 +159,26 @@ impl Incident {
     }
 }
 
-/// A config's newest result in `runs` is no longer something wrong once a person has accepted it.
+/// A config's newest result in `runs` is no longer something wrong once a person has accepted all
+/// of its losses.
 pub fn clear_accepted(runs: &mut [JudgedRun], incidents: &[Incident]) {
-    let mut accepted = HashMap::<_, HashMap<_, Vec<_>>>::new();
-    for incident in incidents {
-        for listed in incident.configs.iter().filter(|it| it.state == IncidentState::Accepted) {
-            let configs = accepted.entry(&incident.first_bad.testbed).or_default();
-            configs.entry(&listed.judged.config).or_default().push(&incident.id);
+    let mut states = HashMap::<_, HashMap<_, Vec<_>>>::new();
+    for incident in incidents.iter().filter(|it| it.kind == IncidentKind::Regression) {
+        let configs = states.entry(&incident.first_bad.testbed).or_default();
+        for listed in &incident.configs {
+            configs.entry(&listed.judged.config).or_default().push((&incident.id, listed.state));
         }
     }
     for run in runs.iter_mut().rev() {
-        let Some(configs) = accepted.get_mut(&run.info.testbed) else { continue };
+        let Some(configs) = states.get_mut(&run.info.testbed) else { continue };
         for judged in &mut run.configs {
-            let Some(ids) = configs.remove(&judged.config) else { continue };
+            let (Some(states), Some(id)) = (configs.remove(&judged.config), &judged.incident)
+            else {
+                continue;
+            };
             let gated = judged.gates.iter().any(|gate| gate.gate.enforce && !gate.passed);
-            let is_accepted = judged.incident.as_ref().is_some_and(|id| ids.contains(&id));
+            let is_accepted = states.contains(&(id, IncidentState::Accepted))
+                && states.iter().all(|(_, state)| !state.is_open());
             if judged.verdict == Verdict::Regressed && is_accepted && !gated {
                 (judged.verdict, judged.tripped) = (Verdict::Ok, None);
                 judged.notes = vec!["its loss has been accepted".to_owned()];

@@ -148,6 +148,18 @@ impl Sweep {
         }
     }
 
+    /// Accepts one of several troubles.
+    pub fn accept_one(&mut self, place: usize, cause: Cause, onset: usize) {
+        match cause {
+            Cause::Fall(metric) => {
+                let track = self.panels.get_mut(&metric).and_then(|it| it.slot(place).as_mut());
+                track.into_iter().for_each(|track| track.accept_one(onset));
+            }
+            Cause::Gate => self.records[place].gate_broken_since = None,
+            Cause::NoResult => self.records[place].failing_since = None,
+        }
+    }
+
     /// All that is wrong with a config now, the headline metric first.
     pub fn troubles(&self, place: usize) -> Vec<Trouble> {
         let record = &self.records[place];

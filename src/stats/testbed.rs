@@ -8,11 +8,11 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::decisions::{Acceptance, Decisions};
-use super::incidents::{Incidents, Patient};
+use super::incidents::{Accepted, Incidents, Patient};
 use super::sweep::{Sweep, Visit};
 use super::verdict::{Case, Company};
 use super::{Baseline, Incident, JudgedConfig, JudgedRun, Verdict};
-use crate::model::{Config, Entry, IncidentKind, Run, RunInfo};
+use crate::model::{Config, Entry, Run, RunInfo};
 
 #[derive(Clone, Debug, Default)]
 pub struct Testbed {
@@ -143,17 +143,17 @@ impl Testbed {
 
     fn accept(&mut self, acceptances: Vec<Acceptance>) {
         for Acceptance { incident, configs, decision, .. } in acceptances {
-            let kind = incident.and_then(|id| self.incidents.kind_of(&id));
-            let kind = kind.unwrap_or(IncidentKind::Regression);
             for config in &configs {
                 let Some(&(number, place)) = self.places.get(config) else { continue };
-                match kind {
-                    IncidentKind::Regression => self.sweeps[number].accept(place),
-                    IncidentKind::Failure => {
-                        self.sweeps[number].records[place].failing_since = None
+                let (sweep, now) = (&mut self.sweeps[number], self.runs.len() - 1);
+                match self.incidents.accept(now, incident.as_deref(), config, &decision) {
+                    Accepted::EveryLoss => sweep.accept(place),
+                    Accepted::Only(troubles) => {
+                        for (cause, onset) in troubles {
+                            sweep.accept_one(place, cause, onset);
+                        }
                     }
                 }
-                self.incidents.accept(self.runs.len() - 1, config, kind, &decision);
             }
         }
     }

@@ -86,6 +86,9 @@ impl News {
 
 fn ending(incident: &Incident) -> Document {
     let line = match (incident.state, incident.kind) {
+        (IncidentState::Accepted, IncidentKind::Failure) => {
+            strong("Accepted.").text(" Another run with no result opens a new issue.")
+        }
         (IncidentState::Accepted, _) => strong("Accepted.").text(" This is the baseline now."),
         (IncidentState::Retired, _) => strong("Retired.").text(" These configs left the suite."),
         (_, IncidentKind::Regression) => strong("Recovered.").text(" No config is slow any more."),

@@ -17,7 +17,7 @@ pub fn help() -> Document {
     let commands = [
         ("/perf run [FILTER]", "on a pull request: measures its head against its merge base"),
         ("/perf run SHA [FILTER]", "the same on one from a fork; SHA is its head, in full"),
-        ("/perf accept REASON", "on a regression's issue: makes the new level the baseline"),
+        ("/perf accept REASON", "on an incident's issue: accepts the change, and closes the issue"),
     ];
     let mut document = Document::default();
     document.list(commands.map(|(usage, does)| Line::default().code(usage).text(" ").text(does)));
@@ -45,7 +45,7 @@ pub fn needs_pull_request() -> Document {
 }
 
 pub fn needs_incident() -> Document {
-    say(Line::default().code("/perf accept").text(" works only on the issue of a regression."))
+    say(Line::default().code("/perf accept").text(" works only on the issue of an incident."))
 }
 
 pub fn needs_reason() -> Document {

@@ -66,6 +66,13 @@ impl Level {
         Self::of(self.points.split_off(self.points.len() - moved))
     }
 
+    pub fn shift(&mut self, loss: f64) {
+        self.centre += loss;
+        for point in &mut self.points {
+            (point.cost, point.fair) = (point.cost + loss, point.fair + loss);
+        }
+    }
+
     /// One step of Huber's estimate, from the median.
     pub fn recentre(&mut self, scale: f64) {
         let costs = self.settled().map(|point| point.fair);

@@ -191,6 +191,19 @@ impl Track {
             (self.best, self.standing.suspect) = (None, false);
         }
     }
+
+    /// The baseline gives way by the fall that began at `onset`, and the other falls are still owed.
+    pub fn accept_one(&mut self, onset: usize) {
+        let Some(at) = self.falls.iter().position(|fall| fall.onset == onset) else { return };
+        let below = self.falls.get(at + 1).map_or(&self.level, |next| &next.from);
+        let loss = self.falls[at].loss_at(below.centre);
+        if at == 0 {
+            self.earlier = self.residuals();
+        }
+        self.falls.remove(at);
+        self.falls[..at].iter_mut().for_each(|fall| fall.from.shift(loss));
+        self.best = None;
+    }
 }
 
 impl Fall {

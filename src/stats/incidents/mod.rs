@@ -49,6 +49,14 @@ pub struct Patient {
     pub rebased: bool,
 }
 
+/// What an acceptance covers of a config.
+pub enum Accepted {
+    /// Also what is not listed yet.
+    EveryLoss,
+    /// The troubles with these causes and onsets.
+    Only(Vec<(Cause, usize)>),
+}
+
 /// Of one testbed.
 #[derive(Clone, Debug, Default)]
 pub struct Incidents {
@@ -87,10 +95,6 @@ impl Incidents {
 
     pub fn has(&self, config: &Config) -> bool {
         self.filed.contains_key(config)
-    }
-
-    pub fn kind_of(&self, id: &str) -> Option<IncidentKind> {
-        self.episodes.iter().find(|episode| episode.id == id).map(|episode| episode.kind)
     }
 
     /// Takes in the newest of `runs`, and names each patient's incident.
@@ -255,14 +259,30 @@ impl Incidents {
         left
     }
 
-    pub fn accept(&mut self, now: usize, config: &Config, kind: IncidentKind, decision: &Decision) {
-        for episode in
-            self.release(now, config, IncidentState::Accepted, |one| one.cause.kind() == kind)
-        {
+    /// Takes a config out of the incident `id`, or with no such incident out of every regression.
+    pub fn accept(
+        &mut self,
+        now: usize,
+        id: Option<&str>,
+        config: &Config,
+        decision: &Decision,
+    ) -> Accepted {
+        let episode = self.episodes.iter().position(|episode| Some(&*episode.id) == id);
+        let is_regression = |one: &Filed| one.cause.kind() == IncidentKind::Regression;
+        let is_own = |one: &Filed| episode.map_or(is_regression(one), |own| one.episode == own);
+        let filed = self.filed.get(config).into_iter().flatten();
+        let (own, others): (Vec<Filed>, Vec<Filed>) = filed.partition(|one| is_own(one));
+        let is_failure = episode.is_some_and(|at| self.episodes[at].kind == IncidentKind::Failure);
+        for episode in self.release(now, config, IncidentState::Accepted, is_own) {
             let decisions = &mut self.episodes[episode].decisions;
             if !decisions.contains(decision) {
                 decisions.push(decision.clone());
             }
+        }
+        if is_failure || others.iter().any(is_regression) {
+            Accepted::Only(own.iter().map(|one| (one.cause, one.onset)).collect())
+        } else {
+            Accepted::EveryLoss
         }
     }
 

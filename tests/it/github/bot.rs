@@ -127,7 +127,7 @@ fn help_and_mistakes_get_one_short_answer() {
         ("/perf help", "`/perf run [FILTER]`"),
         ("/perf @everyone", "no command `@everyone`"),
         ("/perf run concurency=4", "concurrency=1|2"),
-        ("/perf accept fine", "only on the issue of a regression"),
+        ("/perf accept fine", "only on the issue of an incident"),
     ] {
         assert_eq!(project.comment(MAINTAINER, command), None);
         assert!(project.last_comment().contains(answer), "{}", project.last_comment());

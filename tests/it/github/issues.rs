@@ -207,14 +207,26 @@ fn a_later_fall_is_not_laid_at_an_older_incident_s_door() {
 }
 
 #[test]
-fn an_issue_warns_that_accepting_it_takes_in_another_incident() {
-    let nights = Nights::new();
-    (0..8).fold(nights.quiet(), |nights, _| nights.pass(&[7.0])).pass(&[53.5]);
-    let small = nights.run("report --format json").exits(0).json()["issues"][0].clone();
-    assert!(small["body"].as_str().unwrap().contains("accepts them all"));
-    nights.run(&format!("baseline accept {} --reason known", small["incident"])).exits(0);
-    nights.report();
-    assert_eq!(Vec::from_iter(nights.github.issues().iter().map(|it| it.closed)), [true, true]);
+fn accepting_one_issue_leaves_another_on_the_same_configs_open() {
+    for (accepted, rest_pct) in [(0, 50.0), (1, 7.0)] {
+        let nights = Nights::new();
+        (0..8).fold(nights.quiet(), |nights, _| nights.pass(&[7.0])).pass(&[53.5]);
+        let issue = &nights.run("report --format json").exits(0).json()["issues"][accepted];
+        nights.run(&format!("baseline accept {} --reason known", issue["incident"])).exits(0);
+        let closed = || Vec::from_iter(nights.github.issues().iter().map(|it| it.closed));
+        nights.run("check").exits(1);
+        nights.pass(&[53.5]).report();
+        assert_eq!(closed(), [accepted == 0, accepted == 1]);
+        let judged = &nights.run("check --format json").exits(1).json()["configs"][0];
+        let change = judged["metrics"]["output_throughput"]["change_pct"].as_f64().unwrap();
+        assert!((change + rest_pct).abs() < 1.5, "{change}");
+
+        // The other loss is mended, and the accepted one stays.
+        let level = [57.0 - rest_pct];
+        nights.pass(&level).pass(&level).pass(&level).report();
+        assert_eq!(closed(), [true, true]);
+        nights.run("check").exits(0);
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Accepting, muting and undoing.
 
 use chrono::TimeDelta;
-use perfhound::model::{Config, Decision, Event, Metric};
+use perfhound::model::{Config, Decision, Event, Metric, Outcome};
 use perfhound::stats::{IncidentState, Verdict};
 
 use super::lab::{Lab, metrics, regressed};
@@ -65,6 +65,23 @@ fn some_configs_can_be_accepted_and_the_rest_stay_listed() {
     accept(&mut lab, &configs[..4]);
     assert_eq!(lab.night(|_| 0.2).count(Verdict::Regressed), 6);
     assert!(lab.judge.incidents()[0].state.is_open());
+}
+
+/// As for a testbed that is gone for good.
+#[test]
+fn an_accepted_failure_is_over_until_it_happens_again() {
+    let mut lab = Lab::new(0).after(3);
+    let fail = |lab: &mut Lab| {
+        let mut run = lab.draw(|_| 0.0);
+        run.results.iter_mut().for_each(|result| result.outcome = Outcome::Missing);
+        lab.record(run);
+    };
+    fail(&mut lab);
+    let configs = lab.configs.clone();
+    accept(&mut lab, &configs);
+    fail(&mut lab);
+    let states = Vec::from_iter(lab.judge.incidents().iter().map(|incident| incident.state));
+    assert_eq!(states, [IncidentState::Accepted, IncidentState::Open]);
 }
 
 #[test]

@@ -4,8 +4,8 @@
     cargo build --release --bins --examples
     benches/load.py --vllm-bench PATH
 
-Each client runs against a fresh scripted engine, whose journal has the times at which it really
-sent each request's first and last token. Clients take turns, and the table has medians.
+Each client runs against a fresh scripted engine, whose journal has the times at which each request
+really came in and its first and last token went out. Clients take turns, and the table has medians.
 """
 
 import argparse
@@ -39,6 +39,7 @@ class Figures:
     cpu_us_per_token: float
     peak_mib: float
     ttft_error_ms: float
+    queued_ms: float
     tpot_error_pct: float
     first_request_s: float
 
@@ -96,22 +97,24 @@ def measure(engine: Path, client: Client, load: Load) -> Figures:
             sys.exit(f"not every request succeeded: {client(url, load)}")
         with journal.open() as lines:
             requests = sorted(
-                (entry["at"], entry["ttft_ms"], entry["e2el_ms"])
+                (entry["at"], entry["ttft_ms"], entry["e2el_ms"], entry["queued_ms"])
                 for entry in map(json.loads, lines)
                 if entry.get("max_tokens") == load.osl
             )
 
     measured = requests[-load.prompts :]
-    ttft = statistics.mean(first for _, first, _ in measured)
+    ttft = statistics.mean(first for _, first, _, _ in measured)
+    queued = statistics.mean(queued for *_, queued in measured)
     tpot = statistics.mean(
-        (last - first) / (load.osl - 1) for _, first, last in measured
+        (last - first) / (load.osl - 1) for _, first, last, _ in measured
     )
     return Figures(
         cpu_us_per_token=1e6
         * (usage.ru_utime + usage.ru_stime)
         / (len(requests) * load.osl),
         peak_mib=usage.ru_maxrss / 1024,
-        ttft_error_ms=result["mean_ttft_ms"] - ttft,
+        ttft_error_ms=result["mean_ttft_ms"] - ttft - queued,
+        queued_ms=queued,
         tpot_error_pct=100 * (result["mean_tpot_ms"] / tpot - 1),
         first_request_s=requests[0][0] - started,
     )
@@ -147,8 +150,8 @@ def main() -> None:
         clients["vllm-bench"] = partial(vllm_bench, args.vllm_bench.resolve())
 
     print(
-        "| Load | Client | CPU µs per token | Peak MiB | TTFT error, ms | TPOT error, % "
-        "| First request, s |\n|---|---|--:|--:|--:|--:|--:|"
+        "| Load | Client | CPU µs per token | Peak MiB | TTFT error, ms | Queued, ms "
+        "| TPOT error, % | First request, s |\n|---|---|--:|--:|--:|--:|--:|--:|"
     )
     for load in (LOADS[name] for name in args.loads):
         rounds = [
@@ -156,12 +159,13 @@ def main() -> None:
             for _ in range(args.rounds)
         ]
         for name, runs in zip(clients, zip(*rounds, strict=True), strict=True):
-            cpu, peak, ttft, tpot, first = map(
+            cpu, peak, ttft, queued, tpot, first = map(
                 statistics.median, zip(*runs, strict=True)
             )
             print(
                 f"| {load.prompts} of {load.isl}/{load.osl} at {load.concurrency} | {name} "
-                f"| {cpu:.2f} | {peak:.0f} | {ttft:+.1f} | {tpot:+.3f} | {first:.2f} |",
+                f"| {cpu:.2f} | {peak:.0f} | {ttft:+.2f} | {queued:.2f} "
+                f"| {tpot:+.3f} | {first:.2f} |",
                 flush=True,
             )
 

@@ -2,10 +2,11 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use axum::Json;
 use axum::body::Bytes;
-use axum::extract::State;
+use axum::extract::{ConnectInfo, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
@@ -16,6 +17,7 @@ use crate::dialect::{Dialect, Frames};
 use crate::engine::Engine;
 use crate::fault::Fault;
 use crate::reply::Reply;
+use crate::wire::Received;
 
 const BOS_TOKENS: usize = 1;
 const TEMPLATE_TOKENS: usize = 7;
@@ -39,11 +41,12 @@ struct Message {
 
 pub async fn complete(
     State(engine): State<&'static Engine>,
+    ConnectInfo(received): ConnectInfo<Received>,
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let arrived = Instant::now();
-    match accept(engine, &headers, &body, arrived) {
+    let (arrived, queued) = (Instant::now(), received.elapsed());
+    match accept(engine, &headers, &body, arrived, queued) {
         Ok(reply) => reply.into_response(),
         Err((status, message)) => {
             let body = match engine.options.dialect {
@@ -60,6 +63,7 @@ fn accept(
     headers: &HeaderMap,
     body: &[u8],
     arrived: Instant,
+    queued: Duration,
 ) -> Result<Reply, (u16, &'static str)> {
     let options = &engine.options;
     engine.asked.store(true, Relaxed);
@@ -107,6 +111,7 @@ fn accept(
         "event": "request",
         "pid": std::process::id(),
         "at": chrono::Utc::now().timestamp_micros() as f64 / 1e6,
+        "queued_ms": queued.as_secs_f64() * 1e3,
         "prompt": if chat { "chat" } else if request.prompt.is_array() { "ids" } else { "text" },
         "prompt_tokens": prompt_tokens,
         "max_tokens": request.max_tokens,

@@ -11,12 +11,12 @@ mod options;
 mod profile;
 mod reply;
 mod routes;
+mod wire;
 
 use std::process::Command;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::net::{TcpSocket, lookup_host};
@@ -25,6 +25,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use dialect::Dialect;
 use engine::Engine;
 use options::Options;
+use wire::{Received, Wires};
 
 /// A worker that a failed test left behind ends by itself.
 const WORKER_LIFE: Duration = Duration::from_secs(300);
@@ -84,8 +85,8 @@ async fn serve(engine: &'static Engine) {
     socket.bind(addresses.find(|address| address.is_ipv4()).unwrap()).unwrap();
     let listener = socket.listen(4096).unwrap();
     println!("listening on http://{}", listener.local_addr().unwrap());
-    let listener = listener.tap_io(|stream| stream.set_nodelay(true).unwrap());
-    axum::serve(listener, routes::router(engine)).await.unwrap();
+    let service = routes::router(engine).into_make_service_with_connect_info::<Received>();
+    axum::serve(Wires::new(listener), service).await.unwrap();
 }
 
 /// tokio keeps a handler for the life of the process.

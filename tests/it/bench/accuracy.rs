@@ -34,7 +34,7 @@ impl Truth {
             decoding / (number(request, "completion_tokens") - 1.0)
         };
         Self {
-            ttft_ms: mean(column(requests, "ttft_ms")),
+            ttft_ms: mean(column(requests, "queued_ms")) + mean(column(requests, "ttft_ms")),
             tpot_ms: mean(requests.iter().map(tpot).collect()),
         }
     }
@@ -69,7 +69,7 @@ fn tpot_counts_tokens_and_itl_counts_chunks_in_every_dialect() {
 fn ttft_and_tpot_hold_at_concurrency_128() {
     eventually(
         "--dialect atom --ttft-ms 50 --tpot-ms 12 --tokens-per-chunk 2",
-        "--isl 128 --osl 128 --concurrency 128 --num-prompts 128 --warmups 1",
+        "--isl 1024 --osl 128 --concurrency 128 --num-prompts 128 --warmups 1",
         |result, truth| truth.has_ttft_of(result) && truth.has_tpot_of(result),
     );
 }

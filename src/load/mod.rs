@@ -3,7 +3,6 @@
 mod batches;
 mod chunk;
 mod closed_loop;
-mod connections;
 mod lengths;
 mod prompts;
 mod server;

@@ -4,18 +4,22 @@ use std::error::Error;
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use reqwest::{Method, RequestBuilder, Response};
+use reqwest::{Method, RequestBuilder, Response, redirect};
 use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
 use super::chunk::message_in;
-use super::connections::Connections;
 use super::prompts::{Prompt, Route};
 use super::stream::{self, Reading};
 use super::{Target, Unready};
 
 /// Random prompts lead a model into broken UTF-8, which llama.cpp answers with HTTP 500.
 const ASCII_GRAMMAR: &str = "root ::= [ -~]+";
+/// These run on uvicorn, where a kept connection is sound. On other servers one may tie up a thread,
+/// or hold small writes back.
+const KEEP_CONNECTIONS: [&str; 3] = ["atom", "vllm", "sglang"];
+/// uvicorn closes an idle connection after five seconds.
+const LONGEST_IDLE: Duration = Duration::from_secs(2);
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(10);
 const LOOKUP_BYTES: usize = 16 << 20;
 const QUOTED_CHARACTERS: usize = 300;
@@ -27,7 +31,7 @@ pub struct Server {
     pub is_listed: bool,
     /// As the server names itself in its list of models, and otherwise `custom`.
     pub engine: &'static str,
-    connections: Connections,
+    http: reqwest::Client,
     /// The members that all request bodies share, as JSON with no braces.
     common_members: String,
 }
@@ -35,11 +39,10 @@ pub struct Server {
 impl Server {
     pub async fn find(target: Target) -> Result<Self, Unready> {
         check_extra_body(&target.extra_body).map_err(Unready::for_good)?;
-        let connections =
-            Connections::to(&target.url).map_err(|error| Unready::for_good(describe(&error)))?;
+        let http = http_client(&target.url, 0)?;
         let mut server = Self {
             target,
-            connections,
+            http,
             model: None,
             is_listed: false,
             engine: "custom",
@@ -56,6 +59,9 @@ impl Server {
             Some("sglang") => "sglang",
             _ => "custom",
         };
+        if server.keeps_connections() {
+            server.http = http_client(&server.target.url, usize::MAX)?;
+        }
 
         let mut members = Map::new();
         members.extend(server.model.clone().map(|model| ("model".into(), model.into())));
@@ -65,8 +71,6 @@ impl Server {
         members.insert("stream_options".into(), json!({"include_usage": true}));
         if server.engine == "llama.cpp" {
             members.insert("grammar".into(), ASCII_GRAMMAR.into());
-            // It has a thread for each connection, so idle ones would starve the others.
-            server.connections.keep_none();
         }
         members.extend(server.target.extra_body.clone());
         let member = |(name, value): (String, Value)| format!("{}:{value}", json!(name));
@@ -112,8 +116,10 @@ impl Server {
         request: RequestBuilder,
         reading: Reading<'_>,
     ) -> Result<stream::Reply, Unready> {
+        let keep = self.keeps_connections() && !reading.until_closed;
+        let request = if keep { request } else { request.header("connection", "close") };
         let sent = Instant::now();
-        let outcome = match self.connections.send(request, reading.until_closed).await {
+        let outcome = match request.send().await {
             Ok(response) if response.status().is_success() => {
                 stream::read(response, sent, reading).await
             }
@@ -124,8 +130,12 @@ impl Server {
         outcome.map_err(|unready| self.fit_to_show(unready))
     }
 
+    fn keeps_connections(&self) -> bool {
+        KEEP_CONNECTIONS.contains(&self.engine)
+    }
+
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        let request = self.connections.request(method, format!("{}{path}", self.target.url));
+        let request = self.http.request(method, format!("{}{path}", self.target.url));
         match &self.target.api_key {
             Some(key) => request.bearer_auth(key),
             None => request,
@@ -152,6 +162,19 @@ pub fn check_extra_body(members: &Map<String, Value>) -> Result<(), String> {
         Some(name) => Err(format!("the extra body may not set `{name}`, which perfhound does")),
         None => Ok(()),
     }
+}
+
+/// Straight to the server, with nothing in between to measure.
+fn http_client(url: &str, most_idle: usize) -> Result<reqwest::Client, Unready> {
+    let builder = reqwest::Client::builder()
+        .no_proxy()
+        .redirect(redirect::Policy::none())
+        .http1_only()
+        .pool_idle_timeout(LONGEST_IDLE)
+        .pool_max_idle_per_host(most_idle);
+    // Loading the system's certificates takes time, and fails in a container that has none.
+    let builder = if url.starts_with("http://") { builder.tls_certs_only([]) } else { builder };
+    builder.build().map_err(|error| Unready::for_good(describe(&error)))
 }
 
 async fn refusal(response: Response) -> Unready {

@@ -11,9 +11,9 @@ use crate::support::Finished;
 
 const LOAD: &str = "--isl 16 --osl 4 --concurrency 2 --num-prompts 60 --warmups 0";
 
-/// Runs `bench` through a relay that cuts a connection when `cuts` says so, given the numbers of
-/// the completion on that connection and among all. Also gives how many connections were opened.
-fn relayed(engine: &Engine, cuts: fn(usize, usize) -> bool) -> (Finished, usize) {
+/// Runs `bench` through a relay that cuts a connection at the completion numbered `cut`, if any.
+/// Also gives how many connections were opened.
+fn relayed(engine: &Engine, cut: Option<usize>) -> (Finished, usize) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     let upstream = engine.url.trim_start_matches("http://").to_owned();
@@ -28,13 +28,10 @@ fn relayed(engine: &Engine, cuts: fn(usize, usize) -> bool) -> (Finished, usize)
             thread::spawn(move || io::copy(&mut from, &mut to));
             let completions = completions.clone();
             thread::spawn(move || {
-                let (mut bytes, mut own) = ([0; 1 << 14], 0);
+                let mut bytes = [0; 1 << 14];
                 while let Ok(length @ 1..) = client.read(&mut bytes) {
-                    if bytes.starts_with(b"POST") {
-                        own += 1;
-                        if cuts(own, completions.fetch_add(1, SeqCst) + 1) {
-                            break;
-                        }
+                    if bytes.starts_with(b"POST") && cut == Some(completions.fetch_add(1, SeqCst)) {
+                        break;
                     }
                     server.write_all(&bytes[..length]).unwrap();
                 }
@@ -48,23 +45,15 @@ fn relayed(engine: &Engine, cuts: fn(usize, usize) -> bool) -> (Finished, usize)
 }
 
 #[test]
-fn connections_are_kept_but_not_to_llama_cpp() {
+fn connections_are_kept_only_to_engines_that_are_known_to_bear_it() {
     for (dialect, expected) in [("vllm", 2..30), ("llama.cpp", 60..80)] {
-        let (finished, opened) =
-            relayed(&Engine::start(&format!("--dialect {dialect}")), |_, _| false);
+        let (finished, opened) = relayed(&Engine::start(&format!("--dialect {dialect}")), None);
         finished.exits(0);
         assert!(expected.contains(&opened), "{dialect}: {opened}");
     }
 }
 
 #[test]
-fn a_server_that_closes_kept_connections_unannounced_is_measured() {
-    let engine = Engine::start("");
-    relayed(&engine, |own, _| own > 1).0.exits(0);
-    assert_eq!(engine.requests().len(), 60);
-}
-
-#[test]
-fn a_server_that_keeps_dropping_requests_fails() {
-    relayed(&Engine::start(""), |_, all| all % 10 == 0).0.exits(3).says("no answer from");
+fn one_request_dropped_on_a_kept_connection_fails_the_config() {
+    relayed(&Engine::start(""), Some(30)).0.exits(3).says("no answer from");
 }

@@ -259,7 +259,8 @@ impl Incidents {
         left
     }
 
-    /// Takes a config out of the incident `id`, or with no such incident out of every regression.
+    /// Takes a config out of the incident `id`, or out of all of its kind if the history has
+    /// changed so that there is no such incident.
     pub fn accept(
         &mut self,
         now: usize,
@@ -268,18 +269,19 @@ impl Incidents {
         decision: &Decision,
     ) -> Accepted {
         let episode = self.episodes.iter().position(|episode| Some(&*episode.id) == id);
-        let is_regression = |one: &Filed| one.cause.kind() == IncidentKind::Regression;
-        let is_own = |one: &Filed| episode.map_or(is_regression(one), |own| one.episode == own);
+        let kind = episode.map(|at| self.episodes[at].kind).or_else(|| self.names.kind_of(id?));
+        let kind = kind.unwrap_or(IncidentKind::Regression);
+        let is_alike = |one: &Filed| one.cause.kind() == kind;
+        let is_own = |one: &Filed| episode.map_or(is_alike(one), |own| one.episode == own);
         let filed = self.filed.get(config).into_iter().flatten();
         let (own, others): (Vec<Filed>, Vec<Filed>) = filed.partition(|one| is_own(one));
-        let is_failure = episode.is_some_and(|at| self.episodes[at].kind == IncidentKind::Failure);
         for episode in self.release(now, config, IncidentState::Accepted, is_own) {
             let decisions = &mut self.episodes[episode].decisions;
             if !decisions.contains(decision) {
                 decisions.push(decision.clone());
             }
         }
-        if is_failure || others.iter().any(is_regression) {
+        if kind == IncidentKind::Failure || others.iter().any(is_alike) {
             Accepted::Only(own.iter().map(|one| (one.cause, one.onset)).collect())
         } else {
             Accepted::EveryLoss

@@ -86,6 +86,10 @@ impl Names {
         ids.find(is_free).expect("the attempts do not end")
     }
 
+    pub fn kind_of(&self, id: &str) -> Option<IncidentKind> {
+        self.recorded.iter().find(|one| one.id == id).map(|one| one.kind)
+    }
+
     /// Whether the ledger has the incident with all of `configs`.
     pub fn knows<'a>(&self, id: &str, mut configs: impl Iterator<Item = &'a Config>) -> bool {
         let recorded = self.recorded.iter().find(|one| one.id == id);

@@ -85,6 +85,19 @@ fn an_accepted_failure_is_over_until_it_happens_again() {
 }
 
 #[test]
+fn an_accepted_failure_whose_results_come_late_accepts_no_loss() {
+    let (mut lab, configs) = regressed_lab();
+    let late = lab.draw(|_| 0.2);
+    let mut run = late.clone();
+    run.results.iter_mut().for_each(|result| result.outcome = Outcome::Missing);
+    lab.record(run);
+    accept(&mut lab, &configs);
+    *lab.runs.last_mut().unwrap() = late;
+    let [incident] = lab.replay().incidents.try_into().unwrap();
+    assert_eq!(incident.state, IncidentState::Open);
+}
+
+#[test]
 fn undoing_an_acceptance_opens_the_same_incident_again() {
     let (mut lab, configs) = regressed_lab();
     let id = lab.judge.incidents().remove(0).id;

@@ -113,7 +113,7 @@ pub fn run(args: Args) -> Result<Exit> {
             return Ok(Exit::Fine);
         }
         Action::Accept { incident, choice, signature } => {
-            let incidents = history::recorded_incidents(&store)?;
+            let incidents = history::record_incidents(&store, &store.runs()?)?;
             let incident = match incident {
                 Some(id) => history::find_incident(&incidents, id)?,
                 None => sole_incident(&incidents, choice)?,
@@ -135,7 +135,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
 impl Choice {
     fn takes_testbed(&self, testbed: &str) -> bool {
-        self.testbed.as_ref().is_none_or(|wanted| wanted == testbed)
+        self.testbed.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(testbed))
     }
 }
 

@@ -128,7 +128,7 @@ impl Args {
         };
         // An acceptance that stays on this runner is none, so the push comes before any thanks.
         let record = async {
-            let incidents = history::recorded_incidents(&store)?;
+            let incidents = history::record_incidents(&store, &store.runs()?)?;
             let incident = history::find_incident(&incidents, &id)?;
             history::accept(&store, incident, None, event.author(), reason)?;
             if let Some(branch) = &branch {

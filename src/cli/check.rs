@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 
-use super::import::{GivenArgs, testbed_in};
+use super::import::GivenArgs;
 use super::output::{Output, note};
 use super::plan_file::{self, PlanFile, UNNAMED_TESTBED};
 use super::shared::{self, StoreArg};
@@ -56,21 +56,19 @@ pub fn run(args: Args) -> Result<Exit> {
     );
     let store = Store::open(&args.store.path)?;
     args.out.as_deref().map(shared::clear_reports).transpose()?;
-    let mut runs = store.runs()?;
-    let (judged, standing) = if delivers {
-        let delivered = args.gather(&runs)?;
-        let id = delivered.last().map(|run| run.info.id.clone());
+    let stored = store.runs()?;
+    let ((runs, judged), standing) = if delivers {
+        let delivered = args.gather(&stored)?;
         if !args.no_record {
             delivered.iter().try_for_each(|run| store.amend(run).map(drop))?;
         }
-        runs.extend(delivered);
-        runs = Run::in_order(runs);
         let standing = if args.no_record { Standing::Unrecorded } else { Standing::Recorded };
-        (runs.iter().rposition(|run| Some(&run.info.id) == id.as_ref()), standing)
+        (history::including(stored, delivered), standing)
     } else {
-        let testbed = args.testbed.as_ref().map(|name| testbed_in(&runs, name));
+        let testbed = args.testbed.as_ref().map(|name| history::testbed_in(&stored, name));
         let wanted = |run: &Run| testbed.as_ref().is_none_or(|name| *name == run.info.testbed);
-        (runs.iter().rposition(wanted), Standing::Stored)
+        let newest = stored.iter().rposition(wanted);
+        ((stored, newest), Standing::Stored)
     };
     let judged = judged.with_context(|| history::empty(&store))?;
     let verdicts = Verdicts::of(&store, &runs, judged, standing)?;
@@ -137,7 +135,7 @@ impl Args {
     fn foreign(&self, paths: &[PathBuf], stored: &[Run]) -> Result<Vec<Run>> {
         let given = self.given.to_given();
         let mut reading = results::read(paths, &given)?;
-        let testbed = testbed_in(stored, self.testbed.as_deref().unwrap_or("default"));
+        let testbed = history::testbed_in(stored, self.testbed.as_deref().unwrap_or("default"));
         let here = identity::new_run(given.commit.as_deref().or(reading.commit()), None, &testbed);
         let runs = reading.to_check(&here, stored);
         reading.remarks.lines().iter().for_each(note);
@@ -157,7 +155,7 @@ impl Args {
                 several.iter().join(", ")
             ),
         };
-        Ok(testbed.to_owned())
+        Ok(history::testbed_in(stored, testbed))
     }
 }
 

@@ -18,9 +18,25 @@ pub fn judge(runs: &[Run], ledger: &[Entry]) -> Judge {
     judge
 }
 
-/// All incidents, once the ledger has their ids.
-pub fn recorded_incidents(store: &Store) -> Result<Vec<Incident>> {
-    let judge = judge(&store.runs()?, &store.ledger()?);
+/// All runs in order, and the place among them of the last that is `delivered`.
+pub fn including(mut stored: Vec<Run>, delivered: Vec<Run>) -> (Vec<Run>, Option<usize>) {
+    let id = delivered.last().map(|run| run.info.id.clone());
+    stored.extend(delivered);
+    let runs = Run::in_order(stored);
+    let at = runs.iter().rposition(|run| Some(&run.info.id) == id.as_ref());
+    (runs, at)
+}
+
+/// The store's spelling of a testbed's name.
+pub fn testbed_in(stored: &[Run], name: &str) -> String {
+    let names = stored.iter().map(|run| run.info.testbed.as_str());
+    let alike = names.filter(|known| known.eq_ignore_ascii_case(name));
+    alike.max_by_key(|known| *known == name).unwrap_or(name).to_owned()
+}
+
+/// Gives the incidents of the store's `runs`, once the ledger has their ids.
+pub fn record_incidents(store: &Store, runs: &[Run]) -> Result<Vec<Incident>> {
+    let judge = judge(runs, &store.ledger()?);
     store.append(&judge.unrecorded(Utc::now()))?;
     Ok(judge.incidents())
 }

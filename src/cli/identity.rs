@@ -14,10 +14,9 @@ use crate::suite::Plan;
 pub fn new_run(commit: Option<&str>, plan: Option<&Plan>, testbed: &str) -> RunInfo {
     let folder = plan.and_then(checkout).unwrap_or(Path::new("."));
     let found = describe(folder, commit.unwrap_or("HEAD"));
-    // A branch's name will soon mean another commit, while a hash stays as other tools gave it.
-    let hash = commit.filter(|commit| commit.bytes().all(|byte| byte.is_ascii_hexdigit()));
-    let named = hash.or(found.as_ref().map(|(hash, _)| hash.as_str())).or(commit);
-    let named = named.map(str::to_owned).or_else(|| variable("GITHUB_SHA"));
+    let named = commit.map(|commit| lasting_name(folder, commit));
+    let named =
+        named.or_else(|| Some(found.as_ref()?.0.clone())).or_else(|| variable("GITHUB_SHA"));
     let origin = match variable("GITHUB_EVENT_NAME").as_deref() {
         Some("schedule") => Origin::Nightly,
         _ => Origin::Manual,
@@ -37,6 +36,13 @@ pub fn new_run(commit: Option<&str>, plan: Option<&Plan>, testbed: &str) -> RunI
             testbed,
         )
     }
+}
+
+/// A branch's name will soon mean another commit, while a hash stays as other tools gave it.
+pub fn lasting_name(folder: &Path, commit: &str) -> String {
+    let is_hash = commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let found = if is_hash { None } else { describe(folder, commit) };
+    found.map_or(commit.to_owned(), |(hash, _)| hash)
 }
 
 /// Refuses to file results under one commit while the engine's checkout is at another.

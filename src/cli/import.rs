@@ -1,7 +1,7 @@
 //! `perfhound import`.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use chrono::{DateTime, Utc};
@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::output::Output;
 use super::shared::StoreArg;
-use super::{Exit, history};
+use super::{Exit, history, identity};
 use crate::formats::results::{self, Given, Remarks};
 use crate::model::{Config, Origin, Outcome, Run, RunInfo};
 use crate::report::figures::count;
@@ -84,7 +84,7 @@ impl GivenArgs {
             osl: self.osl,
             concurrency: self.concurrency,
             range_ratio: self.range_ratio,
-            commit: self.commit.clone(),
+            commit: self.commit.as_deref().map(|it| identity::lasting_name(Path::new("."), it)),
             timestamp: self.timestamp,
             origin: self.origin,
         }
@@ -100,27 +100,18 @@ fn ratio(text: &str) -> Result<f64> {
 pub fn run(args: Args) -> Result<Exit> {
     let mut reading = results::read(&args.files, &args.given.to_given())?;
     let read = reading.batches.iter().map(|batch| batch.results.len()).sum();
-    let mut stored = Store::at(&args.store.path).runs()?;
-    let testbed = testbed_in(&stored, &args.testbed);
+    let stored = Store::at(&args.store.path).runs()?;
+    let testbed = history::testbed_in(&stored, &args.testbed);
     let runs = reading.to_import(&testbed, &stored)?;
 
     let store = Store::open_or_create(&args.store.path)?;
     runs.iter().try_for_each(|run| store.amend(run).map(drop))?;
     let summary = Summary::new(&testbed, read, &runs, &reading.remarks);
     if !runs.is_empty() {
-        stored.extend(runs);
-        let judge = history::judge(&Run::in_order(stored), &store.ledger()?);
-        store.append(&judge.unrecorded(Utc::now()))?;
+        history::record_incidents(&store, &history::including(stored, runs).0)?;
     }
     args.output.print(&summary, || summary.document())?;
     Ok(Exit::Fine)
-}
-
-/// The store's spelling of a testbed's name.
-pub fn testbed_in(stored: &[Run], name: &str) -> String {
-    let names = stored.iter().map(|run| run.info.testbed.as_str());
-    let alike = names.filter(|known| known.eq_ignore_ascii_case(name));
-    alike.max_by_key(|known| *known == name).unwrap_or(name).to_owned()
 }
 
 #[derive(Serialize)]

@@ -53,12 +53,13 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let (plan, info) = args.plan_and_identity()?;
+    let (plan, mut info) = args.plan_and_identity()?;
     plan.check_builds()?;
     identity::check_checkout(&plan, &info.commit)?;
     let (store, out) = (Store::at(&args.store.path), &args.out.out);
     let ledger = store.ledger()?;
     let mut past = store.runs()?;
+    info.testbed = history::testbed_in(&past, &info.testbed);
     shared::clear_reports(out)?;
 
     let mut journal = args.journal(&store, &plan, info)?;
@@ -80,7 +81,8 @@ pub async fn run(args: Args) -> Result<Exit> {
     };
     // The store is read afresh, as another run may have ended meanwhile.
     let stored = if args.records() { store.runs()? } else { past };
-    let verdicts = Verdicts::of_last(&store, stored, measured, standing)?;
+    let (runs, at) = history::including(stored, measured);
+    let verdicts = Verdicts::of(&store, &runs, at.expect("it was measured"), standing)?;
     let exit = verdicts.deliver(args.output, Some(out))?;
     note(format_args!("The report and logs are in {}", out.display()));
     exit.unless(failed_again.first().map_or(Ok(()), |(config, failure)| {

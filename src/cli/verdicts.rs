@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::slice;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use chrono::Utc;
 use serde::Serialize;
 
@@ -44,20 +44,6 @@ pub enum Standing {
 }
 
 impl Verdicts {
-    /// Of the last of `delivered`, once they have taken their places among the `stored` runs.
-    pub fn of_last(
-        store: &Store,
-        mut stored: Vec<Run>,
-        delivered: Vec<Run>,
-        standing: Standing,
-    ) -> Result<Self> {
-        let id = delivered.last().map(|run| run.info.id.clone());
-        stored.extend(delivered);
-        let runs = Run::in_order(stored);
-        let at = runs.iter().rposition(|run| Some(&run.info.id) == id.as_ref());
-        Self::of(store, &runs, at.context("there is no result to judge")?, standing)
-    }
-
     /// Of `runs[at]`, from its past alone.
     pub fn of(store: &Store, runs: &[Run], at: usize, standing: Standing) -> Result<Self> {
         let (unseen, shown) = runs[..at].split_at(at.saturating_sub(RUNS_SHOWN));

@@ -51,12 +51,18 @@ pub fn tell_apart(batches: &mut [Batch], facts: &[&str], known: &[&Config], rema
     }
     let bare = |config: &Config| config.select(|name| names.iter().all(|it| it != name));
     let known: HashMap<_, _> = known.iter().map(|config| (bare(config), *config)).collect();
+    // A suite's configs have no such dimension, so only a model with several values gains it.
+    let parallel = results(batches)
+        .filter_map(|(_, it)| Some((it.config.sweep(), stated(it, fact::TENSOR_PARALLEL)?)));
+    let varied: HashSet<_> = parallel.unique().map(|(sweep, _)| sweep).duplicates().collect();
     let mut used = HashSet::new();
     for batch in batches.iter_mut() {
         for result in &mut batch.results {
             let known = known.get(&bare(&result.config));
+            let is_varied = varied.contains(&result.config.sweep());
             let is_due = |name: &&String| {
-                known.map_or(telling.contains(name), |config| config.get(name).is_some())
+                let tells = telling.contains(name) && (is_varied || *name != fact::TENSOR_PARALLEL);
+                known.map_or(tells, |config| config.get(name).is_some())
             };
             for name in names.iter().filter(is_due) {
                 let Some(value) = stated(result, name).map(Value::parse) else { continue };

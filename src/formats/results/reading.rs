@@ -7,7 +7,7 @@ use chrono::{SubsecRound, TimeDelta, Utc};
 use itertools::Itertools;
 
 use super::llama_bench::settings;
-use super::runs::{self, Again, USUAL_RUN};
+use super::runs::{self, Again, LONGEST_RUN, USUAL_RUN};
 use super::stored::{Sifted, Stored};
 use super::{Batch, Remarks, identity, repeats};
 use crate::model::{
@@ -106,7 +106,7 @@ impl Reading {
 
     /// Each config's newest result, unless it belongs to another of `runs` than the `planned` one.
     pub fn to_deliver(&mut self, planned: &Run, runs: &[Run]) -> Result<Vec<ConfigResult>> {
-        let RunInfo { id, commit, testbed, .. } = &planned.info;
+        let RunInfo { id, commit, testbed, timestamp, .. } = &planned.info;
         let stored = Stored::new(runs.iter().filter(|run| run.info.id != *id), testbed);
         let known =
             planned.results.iter().map(|it| &it.config).chain(stored.configs.iter().copied());
@@ -129,6 +129,10 @@ impl Reading {
                 ),
                 Some(other) => self.remarks.skip("earlier results of other commits", other),
                 None => {
+                    let old = batch.timestamp.filter(|time| *timestamp - *time > LONGEST_RUN);
+                    if let Some(time) = old.filter(|_| results.is_empty()) {
+                        self.remarks.note(format!("The results are of {time}, before the plan"));
+                    }
                     repeats::merge(&mut batch)?;
                     for result in batch.results {
                         results.entry(result.config.clone()).or_insert(result);

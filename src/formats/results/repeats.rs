@@ -52,8 +52,9 @@ fn check_alike(one: &ConfigResult, other: &ConfigResult) -> Result<()> {
         if let Some(that) = that.filter(|that| *that != this && !MAY_DIFFER.contains(&&**name)) {
             bail!(
                 "two results of `{}` differ in `{name}` ({this} and {that}), so they are not \
-                 repeats; read them apart, each under its own --testbed or --model, or set them \
-                 against each other with `perfhound compare --by {name}`",
+                 repeats; give them times of their own if they are two runs, read them apart under \
+                 two names of --testbed or --model, or set them against each other with \
+                 `perfhound compare --by {name}`",
                 one.config
             );
         }

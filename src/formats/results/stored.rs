@@ -90,27 +90,34 @@ impl<'a> Stored<'a> {
         let past = self.pasts.get(&batch.results.first()?.config)?;
         let is_telling = is_telling(batch);
         let has_no_figures = has_no_figures(batch);
+        let is_of_commit = |place: usize| {
+            let stored = &self.runs[place].info.commit;
+            batch.commit.as_ref().is_some_and(|it| is_same_commit(it, stored))
+        };
+        let places = || past.iter().map(|(place, _)| *place);
+        let last_of_commit = places().rfind(|place| !batch.has_own_time && is_of_commit(*place));
         let could_hold = |place: usize| {
             let Run { info, results } = self.runs[place];
             let since = batch.timestamp.map(|time| time - info.timestamp.trunc_subsecs(0));
             let is_near = since.is_none_or(|since| -USUAL_RUN < since && since < LONGEST_RUN);
-            let is_of_commit =
-                batch.commit.as_ref().is_some_and(|it| is_same_commit(it, &info.commit));
+            let is_of_commit = is_of_commit(place);
+            if batch.has_own_commit && !is_of_commit {
+                return false;
+            }
             match since.filter(|_| batch.has_own_time) {
-                Some(since) if since.is_zero() => is_of_commit || !batch.has_own_commit,
+                Some(since) if since.is_zero() => true,
                 // A plan's run has the plan's time, whatever its results say.
                 Some(since) if info.suite.is_some() => {
                     is_near || (is_telling && since < LONGEST_RUN)
                 }
                 Some(_) => {
                     let is_part = !batch.is_history || batch.results.len() < results.len();
-                    let is_known = is_followed || !has_no_figures;
-                    is_near && is_part && (is_of_commit || (is_known && !batch.has_own_commit))
+                    is_near && is_part && (is_of_commit || is_followed || is_telling)
                 }
                 None if has_no_figures => {
                     place == past[past.len() - 1].0 && (is_followed || (is_of_commit && is_near))
                 }
-                None => is_telling || is_followed || (is_of_commit && is_near),
+                None => is_telling || is_followed || (last_of_commit == Some(place) && is_near),
             }
         };
         let holds = |place: usize| {
@@ -119,8 +126,7 @@ impl<'a> Stored<'a> {
             })
         };
         let time = batch.timestamp.unwrap_or_else(Utc::now);
-        let places =
-            past.iter().map(|(place, _)| *place).filter(|it| could_hold(*it) && holds(*it));
+        let places = places().filter(|it| could_hold(*it) && holds(*it));
         places.map(|place| self.runs[place]).min_by_key(|run| (time - run.info.timestamp).abs())
     }
 
@@ -175,9 +181,9 @@ fn has_no_figures(batch: &Batch) -> bool {
     batch.results.iter().all(|result| result.outcome.measurements().is_empty())
 }
 
-/// Whether its figures are too many or too exact to come about twice by chance.
+/// Whether its figures are too many (a dozen) or too exact to come about twice by chance.
 fn is_telling(batch: &Batch) -> bool {
     let measurements = batch.results.iter().flat_map(|result| result.outcome.measurements());
     let figures = measurements.flat_map(|measurement| measurement.metrics.values());
-    figures.enumerate().any(|(before, value)| before >= 2 || (value * 1e4).round() / 1e4 != *value)
+    figures.enumerate().any(|(before, value)| before >= 11 || (value * 1e4).round() / 1e4 != *value)
 }

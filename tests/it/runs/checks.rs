@@ -239,3 +239,67 @@ fn a_slip_in_a_name_does_not_bypass_the_baseline_in_silence() {
     sandbox.run("check bare.csv --no-record").says("nearest").says("engine=atom,model=m");
     sandbox.run("check case.csv --no-record --testbed other").says("in testbed `default`");
 }
+
+#[test]
+fn round_figures_may_come_again() {
+    for commits in [["a", "b", "c", "d"], ["a"; 4]] {
+        let sandbox = Sandbox::new();
+        std::fs::create_dir(sandbox.path("baselines")).unwrap();
+        for (commit, speed) in commits.into_iter().zip([800.0, 1000.0, 1000.0, 800.0]) {
+            sandbox.write("r.json", result(speed).replace('{', r#"{"mean_ttft_ms": 20, "#));
+            sandbox.run(&format!("check r.json --engine atom --commit {commit}")).exits(0);
+        }
+        // Only the same figures, straight after and for the same commit, are the same check again.
+        assert_eq!(stored_runs(&sandbox).len(), if commits[1] == "a" { 3 } else { 4 });
+    }
+}
+
+#[test]
+fn a_row_that_names_its_commit_is_no_copy_of_another_commit_s() {
+    let sandbox = Sandbox::new();
+    let mut rows = "commit,model,isl,osl,concurrency,output_throughput\n".to_owned();
+    for (day, more) in [(1, "c1,m,1,1,4,1000.123456\n"), (2, "c2,m,1,1,4,1000.123456\n")] {
+        rows += more;
+        sandbox.write("h.csv", &rows);
+        sandbox.run(&format!("import h.csv --timestamp 2026-01-0{day}")).says("1 result in 1 run");
+    }
+}
+
+#[test]
+fn rows_of_two_testbeds_are_not_repeats() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "h.csv",
+        "timestamp,commit,model,isl,osl,concurrency,output_throughput,testbed
+2026-01-01,c1,m,1,1,4,500,small\n2026-01-01,c1,m,1,1,4,1000,large\n",
+    );
+    sandbox.run("import h.csv").exits(2).says("differ in `testbed`");
+}
+
+#[test]
+fn only_a_model_with_two_parallelisms_is_named_by_them() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "h.csv",
+        "timestamp,commit,model,isl,osl,concurrency,output_throughput,tp
+2026-01-01,c1,a,1,1,4,500,8\n2026-01-01,c1,b,1,1,4,500,8\n2026-01-01,c1,b,1,1,4,300,4\n",
+    );
+    sandbox.run("import h.csv").exits(0);
+    let shown = sandbox.run("baseline show --testbed DEFAULT --format json").exits(0).json();
+    let named = Vec::from_iter(configs(&shown).iter().map(|it| it["tensor_parallel"].as_u64()));
+    assert_eq!(named, [None, Some(4), Some(8)]);
+}
+
+#[test]
+fn a_branch_s_name_is_stored_as_its_commit() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("baselines")).unwrap();
+    let script = "git init -q && git -c user.name=t -c user.email=t@example.invalid \
+        commit -q --allow-empty -m first && git rev-parse HEAD";
+    let head = Finished::from(sandbox.program("sh").args(["-c", script]).output().unwrap()).stdout;
+    sandbox.write("r.json", result(400.123_456));
+    for _ in 0..2 {
+        let run = sandbox.run("check r.json --engine atom --commit HEAD --format json");
+        assert_eq!(run.exits(0).json()["commit"], head.trim());
+    }
+}

@@ -41,6 +41,8 @@ impl Column {
             fact::ENGINE_VERSION,
             fact::HOST,
             fact::ARGUMENTS,
+            // So that rows of unlike machines are not taken for repeats.
+            "testbed",
         ]);
         match name {
             "timestamp" | "date" | "time" | "datetime" => Self::Timestamp,

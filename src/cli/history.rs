@@ -5,6 +5,7 @@ use chrono::Utc;
 use itertools::Itertools;
 
 use crate::model::{Config, Decision, Entry, Event, Filter, Run, RunInfo};
+use crate::report::incident::FIXED_GATE;
 pub use crate::runner::tables::profiles;
 use crate::stats::{Incident, Judge};
 use crate::store::Store;
@@ -74,8 +75,9 @@ pub fn accept(
 ) -> Result<Entry> {
     let (id, decision) = (&incident.id, decision(by, reason)?);
     ensure!(incident.state.is_open(), "incident `{id}` is {} already", incident.state);
-    let open = incident.configs.iter().filter(|listed| listed.state.is_open());
-    let configs = select(open.map(|listed| listed.judged.config.clone()).collect(), only)?;
+    let losses = incident.acceptable().cloned().collect_vec();
+    ensure!(!losses.is_empty(), "incident `{id}` cannot be accepted. {FIXED_GATE}");
+    let configs = select(losses, only)?;
     let RunInfo { id: through_run, timestamp: through, testbed, .. } = incident.latest.clone();
     let event =
         Event::Accept { incident: Some(id.to_owned()), configs, through_run, through, decision };

@@ -21,7 +21,9 @@ pub struct Gate {
 #[strum(serialize_all = "lowercase")]
 pub enum GateGroup {
     Throughput,
+    #[strum(serialize = "TTFT")]
     Ttft,
+    #[strum(serialize = "TPOT")]
     Tpot,
     /// ITL and E2EL.
     Latency,

@@ -8,6 +8,9 @@ use super::{Block, Document, Line, Span};
 use crate::model::{IncidentKind, RunInfo, UNKNOWN_COMMIT, short_commit};
 use crate::stats::{Incident, JudgedConfig, Verdict};
 
+pub const FIXED_GATE: &str =
+    "A gate is a fixed limit: change it in the suite, stop enforcing it, or mute the config.";
+
 /// The configs that it is about now: the open ones, or all of them once it has ended.
 pub fn configs(incident: &Incident) -> Vec<&JudgedConfig> {
     let current =
@@ -108,10 +111,12 @@ pub fn commands(incident: &Incident, store: Option<&str>) -> Option<String> {
         true => incident.has_new_image().then_some("ab"),
         false => incident.last_good.as_ref().map(|_| "bisect"),
     };
-    let search = search.map(|verb| format!("{verb} {suite} --source DIR --incident {id}"));
-    let accept = format!("baseline accept {id} --reason TEXT");
+    let search = search.map(|verb| format!("{verb} {suite} --incident {id}"));
+    let accept =
+        incident.acceptable().next().map(|_| format!("baseline accept {id} --reason TEXT"));
     let store = store.map_or(String::new(), |it| format!(" --store {}", shell_words::quote(it)));
-    Some(search.into_iter().chain([accept]).map(|it| format!("perfhound {it}{store}")).join("\n"))
+    let lines = search.into_iter().chain(accept).map(|it| format!("perfhound {it}{store}"));
+    lines.reduce(|all, line| all + "\n" + &line)
 }
 
 /// The incident in brief, without its table of configs.

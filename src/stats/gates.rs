@@ -35,7 +35,7 @@ pub fn apply_gates(judged: &mut JudgedConfig, result: &ConfigResult) {
         judged.notes.push(format!("{metric} {breach}{force}"));
         if gate.enforce && judged.verdict != Verdict::Regressed {
             judged.verdict = Verdict::Regressed;
-            judged.tripped = Some(metric);
+            (judged.tripped, judged.gate_alone) = (Some(metric), true);
         }
     }
 }

@@ -68,6 +68,9 @@ pub struct JudgedConfig {
     pub incident: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub muted_until: Option<NaiveDate>,
+    /// Whether it is `regressed` for a broken gate, and for no loss against its history.
+    #[serde(skip)]
+    pub gate_alone: bool,
     #[serde(skip)]
     pub setup: Arc<Setup>,
 }
@@ -85,6 +88,7 @@ impl JudgedConfig {
             gates: Vec::new(),
             incident: None,
             muted_until: None,
+            gate_alone: false,
             setup: Arc::default(),
         }
     }
@@ -145,6 +149,12 @@ pub struct Incident {
 }
 
 impl Incident {
+    /// Its open configs, but for those that only broke a gate, which they would break again.
+    pub fn acceptable(&self) -> impl Iterator<Item = &Config> {
+        let open = self.configs.iter().filter(|it| it.state.is_open() && !it.judged.gate_alone);
+        open.map(|listed| &listed.judged.config)
+    }
+
     /// Whether its last good and first bad run are of one commit.
     pub fn same_commit(&self) -> bool {
         self.last_good.as_ref().is_some_and(|good| good.commit == self.first_bad.commit)

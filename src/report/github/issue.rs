@@ -161,10 +161,14 @@ fn next_steps(incident: &Incident, configs: &[&JudgedConfig], branch: Option<&st
         format!("perfhound run {suite} --no-record --only {}", shell_words::quote(&filter))
     });
     let decide = incident::commands(incident, None);
-    let share = decide.as_ref().and(branch).map(|_| "perfhound data push".to_owned());
+    let can_accept = decide.is_some() && incident.acceptable().next().is_some();
+    let share = branch.filter(|_| can_accept).map(|_| "perfhound data push".to_owned());
     let mut document = Document::default();
     document.heading("What to do");
     document.paragraph(match incident.kind {
+        IncidentKind::Regression if !can_accept => {
+            format!("{} To look into it, from a checkout:", incident::FIXED_GATE).into()
+        }
         IncidentKind::Regression => Line::from("If the change is intended, comment ")
             .code("/perf accept REASON")
             .text(". To do that, or look into it, from a checkout:"),

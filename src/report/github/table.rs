@@ -25,6 +25,7 @@ pub fn table(configs: &[&JudgedConfig], dimensions: &Dimensions, recent: &Recent
         let mut row = dimensions.cells(&judged.config);
         row.extend(metrics.iter().map(|metric| movement(judged, *metric)));
         row.push(match judged.tripped {
+            Some(metric) if judged.gate_alone => format!("{metric} gate").into(),
             Some(metric) if metrics.contains(&metric) => metric.label().into(),
             Some(metric) => Line::from(heading(metric.label(), metric.unit()) + " ")
                 .then(movement(judged, metric)),

@@ -5,6 +5,8 @@ mod recent;
 mod remarks;
 mod table;
 
+use itertools::Itertools;
+
 pub use dimensions::Dimensions;
 pub use recent::Recent;
 pub use remarks::{explanations, failures, gates};
@@ -54,7 +56,8 @@ pub fn tally<'a>(configs: impl IntoIterator<Item = &'a JudgedConfig>) -> Line {
     total.then(Line::joined(groups, ", "))
 }
 
-/// The largest change in speed and in latency: `throughput up to -17.6%, TTFT +108%`.
+/// The largest change in speed and in latency, and the gates that broke:
+/// `throughput up to -17.6%, TTFT +108%, p99 ITL gate broken`.
 pub fn extent(worst_first: &[&JudgedConfig]) -> Option<String> {
     let largest = |speed: bool| {
         let mut changes =
@@ -63,12 +66,15 @@ pub fn extent(worst_first: &[&JudgedConfig]) -> Option<String> {
         let up_to = if changes.next().is_some() { " up to" } else { "" };
         Some(format!("{metric}{up_to} {}", change(pct)))
     };
-    [true, false].into_iter().filter_map(largest).reduce(|speed, latency| speed + ", " + &latency)
+    let gated = worst_first.iter().filter(|it| it.gate_alone).filter_map(|it| it.tripped);
+    let gates = gated.unique().map(|metric| format!("{metric} gate broken"));
+    let parts = [true, false].into_iter().filter_map(largest).chain(gates);
+    parts.reduce(|all, part| all + ", " + &part)
 }
 
 /// The metric that tripped the verdict, and its change.
 fn moved(judged: &JudgedConfig) -> Option<(Metric, f64)> {
-    let metric = judged.tripped?;
+    let metric = judged.tripped.filter(|_| !judged.gate_alone)?;
     Some((metric, judged.metrics.get(&metric)?.change_pct?))
 }
 

@@ -75,9 +75,8 @@ impl<'a> Sweep<'a> {
         let sudden = once
             .into_iter()
             .filter(|(point, judged)| {
-                // A gate alone makes a config `regressed` with no chance of being worse.
                 judged.verdict == Verdict::Regressed
-                    && judged.chance_worse > 0.5
+                    && !judged.gate_alone
                     && !listed.contains(&point.config)
             })
             .map(|(point, _)| *point);

@@ -61,7 +61,7 @@ fn a_bad_night_is_told_in_full() {
         "Last good: c0ffee23",
         "First bad: c0ffee24",
         "7.2.2 → 7.2.3",
-        &format!("perfhound bisect 'suites/my nightly.yaml' --source DIR --incident {id}"),
+        &format!("perfhound bisect 'suites/my nightly.yaml' --incident {id}"),
         &format!("perfhound baseline accept {id} --reason TEXT"),
     ] {
         assert!(terminal.contains(text), "no `{text}` in\n{terminal}");

@@ -287,7 +287,7 @@ fn a_rerun_leaves_the_sides_to_an_incident_where_only_the_image_changed() {
     project.sandbox.write("history.csv", header.to_owned() + &String::from_iter(rows));
     project.run("import history.csv").exits(0);
     project.run("report").exits(0);
-    assert!(project.github.issues()[0].body.contains("perfhound ab SUITE --source DIR --incident"));
+    assert!(project.github.issues()[0].body.contains("perfhound ab SUITE --incident"));
     let rerun = |flags: &str| project.run(&format!("bot rerun --suite {SUITE} --issue 1 {flags}"));
     let job = rerun("").exits(0).json();
     assert!(job["as_recorded"] == true && job["incident"].is_string(), "{job}");

@@ -62,6 +62,10 @@ gates: [{min: {output_throughput: 500}}]\nmodels: [{name: m, path: org/m}]",
     let run =
         sandbox.run("check --plan plan.json r.json --engine atom --format json").exits(1).json();
     assert_eq!(verdicts(&run), ["regressed", "missing"]);
+    let shown = sandbox.run("check").exits(1).says("1 regressed (throughput gate broken)");
+    assert!(!shown.stdout.contains("baseline accept"), "{}", shown.stdout);
+    sandbox.run("report --repo o/r --dry-run").exits(0).says("A gate is a fixed limit");
+    sandbox.run("baseline accept --reason known").exits(2).says("A gate is a fixed limit");
 }
 
 /// A line of SGLang's file, which has neither a time nor a commit. A speed of 0 is a failure.

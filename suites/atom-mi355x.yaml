@@ -8,7 +8,7 @@ confirm_budget: 90m
 engine:
   kind: atom
   image: rocm/atom-dev:nightly_202608091507
-  # Keep this file in `suites/` of an ATOM clone, and that clone's code runs in place of the image's.
+  # Keep this file one folder down in an ATOM clone, and that clone's code runs in place of the image's.
   checkout: ..
   args: [--kv_cache_dtype, fp8]
   env:

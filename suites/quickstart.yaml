@@ -1,8 +1,5 @@
 # A real engine and a real model, small enough for two CPU cores.
 # The first run downloads both, about 450 MB, and starts the baseline.
-#
-#   perfhound run suites/quickstart.yaml
-#   perfhound run suites/quickstart.yaml --engine-arg=-ub --engine-arg=1   # a real slowdown
 name: quickstart
 engine:
   kind: llama.cpp

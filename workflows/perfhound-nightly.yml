@@ -1,6 +1,6 @@
 # Measures the suite every night, keeps the results on a data branch, and keeps an issue for each incident.
 #
-# Copy this file to .github/workflows/, set SUITE, and replace each `your-org/perfhound@000…` with
+# It belongs in .github/workflows/. Check SUITE, and replace each `your-org/perfhound@000…` with
 # the repository and commit that you take perfhound from. Runner labels come from the suite.
 name: perfhound nightly
 

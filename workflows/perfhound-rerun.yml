@@ -1,6 +1,6 @@
 # Measures a suspect commit against a good one, or bisects between them. Baselines are left alone.
 #
-# Copy this file to .github/workflows/, set SUITE, and replace each `your-org/perfhound@000…` with
+# It belongs in .github/workflows/. Check SUITE, and replace each `your-org/perfhound@000…` with
 # the repository and commit that you take perfhound from. Runner labels come from the suite.
 name: perfhound rerun
 

@@ -89,6 +89,9 @@ pub async fn run(args: Args) -> Result<Exit> {
         arm("base", base, args.base_image.or(good_image), args.base_arg, args.base_env),
         arm("head", head, args.head_image.or(bad_image), args.head_arg, args.head_env),
     ];
+    if arms[0] == (Arm { name: arms[0].name.clone(), ..arms[1].clone() }) {
+        note("Both sides are the same engine, so this measures only noise");
+    }
 
     let mut lab =
         Lab::new(&plan, revisions, &args.experiment.out.out, args.budget, experiment::show);

@@ -53,7 +53,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let name = branch.name();
     note(match args.direction {
         Direction::Pull => match branch.pull().await? {
-            Some(_) => format!("`{folder}` has all that `{name}` has."),
+            Some(_) => format!("Fetched `{name}` into `{folder}`."),
             None => format!("There is no branch `{name}` yet; the first push starts it."),
         },
         Direction::Push => {

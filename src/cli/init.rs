@@ -1,11 +1,14 @@
 //! `perfhound init`.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::Exit;
 use super::output::{note, write};
+use crate::model::Failure;
 use crate::store::write_whole;
 
 /// Where the workflows look for the suite.
@@ -30,9 +33,9 @@ const WORKFLOWS: [(&str, &str); 3] = [
 
 /// Write a starter suite and the GitHub workflows into a repository
 ///
-/// Files that exist already are left as they are.
+/// Files that exist already are left as they are, but .gitignore gains the store and the reports.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  perfhound init && perfhound run perf/suite.yaml")]
+#[command(after_help = "Example:\n  perfhound init && perfhound run perf/suite.yaml --no-record")]
 pub struct Args {
     /// The repository's folder
     #[arg(default_value = ".")]
@@ -72,8 +75,29 @@ pub fn run(args: Args) -> Result<Exit> {
             write(&format!("wrote {name}\n"))?;
         }
     }
+    ignore_outputs(&args.folder)?;
     note(format_args!(
-        "Try it with `perfhound run {SUITE}`. The top of each workflow says what to fill in."
+        "Try it with `perfhound run {SUITE} --no-record`, which keeps this machine's figures out of \
+         the runners' baseline. The top of each workflow says what to fill in."
     ));
     Ok(Exit::Fine)
+}
+
+/// The workflows keep the store on a branch of its own.
+fn ignore_outputs(folder: &Path) -> Result<()> {
+    let path = folder.join(".gitignore");
+    let append = || {
+        let mut file = File::options().read(true).append(true).create(true).open(&path)?;
+        let mut known = String::new();
+        file.read_to_string(&mut known)?;
+        let mut gap = if known.is_empty() || known.ends_with('\n') { "" } else { "\n" };
+        for name in ["baselines", "perfhound-out"] {
+            if !known.lines().any(|line| line.trim().trim_matches('/') == name) {
+                writeln!(file, "{}/{name}/", std::mem::take(&mut gap))?;
+                write(&format!("added /{name}/ to .gitignore\n"))?;
+            }
+        }
+        anyhow::Ok(())
+    };
+    append().with_context(|| Failure::new(format!("cannot add to `{}`", path.display())))
 }

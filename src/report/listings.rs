@@ -63,8 +63,13 @@ pub fn baselines(baselines: &[Baseline]) -> Document {
     {
         let dimensions = Dimensions::of(baselines.iter().map(|baseline| &baseline.config));
         let mut columns = dimensions.columns();
-        columns.extend(["Level", "Noise", "Smallest visible loss", "Runs"].map(Column::figure));
-        columns.push(Column::text("Since"));
+        columns.extend([
+            Column::figure("Level"),
+            Column::figure("Noise").optional(1),
+            Column::figure("Smallest visible loss").brief("Visible"),
+            Column::figure("Runs").optional(2),
+            Column::text("Since").optional(3),
+        ]);
         let rows = baselines.iter().filter_map(|baseline| {
             let (metric, expected) = baseline.metrics.first_key_value()?;
             let muted = baseline
@@ -127,7 +132,9 @@ pub fn decisions(entries: &[Entry]) -> Document {
             reason.as_str().into(),
         ])
     });
-    let columns = ["Decision", "When", "Who", "What", "Testbed", "Why"].map(Column::text).into();
+    let [id, when, who, what, testbed, why] =
+        ["Decision", "When", "Who", "What", "Testbed", "Why"].map(Column::text);
+    let columns = vec![id, when.optional(1), who.optional(1), what, testbed.optional(2), why];
     let mut document = Document::default();
     if entries.is_empty() {
         document.paragraph("No decision is recorded.");

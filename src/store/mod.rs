@@ -33,7 +33,7 @@ impl Store {
     pub fn open(path: &Path) -> Result<Self> {
         ensure!(
             path.is_dir(),
-            "there is no store at `{}`; name one with --store, or start one with `perfhound run`, `perfhound import` or an empty folder",
+            "there is no store at `{}`; name one with --store, fetch it with `perfhound data pull`, or start one with `perfhound run`, `perfhound import` or an empty folder",
             path.display()
         );
         Ok(Self::at(path))

@@ -112,6 +112,12 @@ pub fn nearest(config: &Config, testbed: &str, stored: &[Run]) -> Option<String>
     let all =
         stored.iter().flat_map(|run| run.results.iter().map(|it| (&run.info.testbed, &it.config)));
     let (place, other) = all.unique().max_by_key(likeness)?;
+    if other == config {
+        return Some(format!(
+            "These results have no history in testbed `{testbed}`, but do in testbed `{place}`; \
+             name that with --testbed"
+        ));
+    }
     let full = |it: &Config| it.dimensions().map(|(name, it)| format!("{name}={it}")).join(",");
     Some(format!(
         "None of these results has a history in testbed `{testbed}`. The nearest to `{}` is `{}` \

@@ -6,7 +6,7 @@ mod cvs_thresholds;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
 use crate::suite::{MAX_SUITE_MIB, Source, Words, read_text};
@@ -18,6 +18,9 @@ pub fn read(file: &Path) -> Result<Source<'_>> {
         Ok(json) if json.is_array() => atom::flat_catalog(&text),
         Ok(json) if json["models"][0].get("display").is_some() => atom::catalog(&text),
         Ok(json) if json.get("params").is_some() => cvs::config(&text, file),
+        Ok(_) if file.to_string_lossy().ends_with("_threshold.json") => {
+            Err(anyhow!("these are a cvs config's thresholds; give the config beside them"))
+        }
         Err(error) if file.extension().is_some_and(|extension| extension == "json") => {
             Err(error.into())
         }

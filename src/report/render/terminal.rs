@@ -11,8 +11,8 @@ use crate::report::{Block, Column, Document, Line, Span, Table};
 use crate::stats::Verdict;
 
 const GAP: u16 = 2;
-/// Text wraps to fit the terminal, but to no less than this.
-const NARROWEST_TEXT: u16 = 12;
+/// Text wraps to fit the terminal, but to no less than this: an incident's id stays whole.
+const NARROWEST_TEXT: u16 = 13;
 
 /// How the terminal can show things.
 #[derive(Clone, Copy, Debug, Default)]

@@ -17,7 +17,7 @@ use crate::stats::experiment::{Revision, Side};
 use crate::suite::{Plan, Point, Variant};
 
 /// One of the things that an experiment sets against each other.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Arm {
     /// Unique, and the name of its folder for logs and traces.
     pub name: String,

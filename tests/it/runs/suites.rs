@@ -157,7 +157,11 @@ fn its_yaml_keeps_what_is_empty_on_purpose_and_takes_the_image_of_the_command_li
 fn init_writes_a_suite_that_plans_and_keeps_what_exists() {
     let sandbox = Sandbox::new();
     sandbox.write(".github/workflows/perfhound-bot.yml", "mine");
-    sandbox.run("init").exits(0).says("kept  .github/workflows/perfhound-bot.yml");
+    sandbox.write(".gitignore", "baselines");
+    for _ in 0..2 {
+        sandbox.run("init").exits(0).says("kept  .github/workflows/perfhound-bot.yml");
+        assert_eq!(sandbox.read(".gitignore"), "baselines\n/perfhound-out/\n");
+    }
     assert_eq!(sandbox.read(".github/workflows/perfhound-bot.yml"), "mine");
     assert!(
         sandbox.read(".github/workflows/perfhound-nightly.yml").contains("SUITE: perf/suite.yaml")

@@ -37,7 +37,7 @@ COMMANDS = [
     "data push --remote ../remote.git",
     "compare before.csv after.csv",
     "run suite.yaml --no-record --testbed other",
-    "ab suite.yaml --head-arg=--unused --max-rounds 3 --no-profile",
+    "ab suite.yaml --only model=model-0,isl<10 --head-arg=-x --max-rounds 3",
 ]
 
 Row = dict[str, str | float]

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 use super::Exit;
 use super::output::{note, write};
+use super::shared::{USUAL_OUT, USUAL_STORE};
 use crate::model::Failure;
 use crate::store::write_whole;
 
@@ -91,7 +92,7 @@ fn ignore_outputs(folder: &Path) -> Result<()> {
         let mut known = String::new();
         file.read_to_string(&mut known)?;
         let mut gap = if known.is_empty() || known.ends_with('\n') { "" } else { "\n" };
-        for name in ["baselines", "perfhound-out"] {
+        for name in [USUAL_STORE, USUAL_OUT] {
             if !known.lines().any(|line| line.trim().trim_matches('/') == name) {
                 writeln!(file, "{}/{name}/", std::mem::take(&mut gap))?;
                 write(&format!("added /{name}/ to .gitignore\n"))?;

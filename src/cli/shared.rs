@@ -12,17 +12,20 @@ use crate::report::Document;
 use crate::store::write_whole;
 use crate::suite::{Machines, Plan, Source};
 
+pub const USUAL_STORE: &str = "baselines";
+pub const USUAL_OUT: &str = "perfhound-out";
+
 #[derive(clap::Args)]
 pub struct StoreArg {
     /// The folder of runs and decisions
-    #[arg(long = "store", value_name = "DIR", default_value = "baselines", global = true)]
+    #[arg(long = "store", value_name = "DIR", default_value = USUAL_STORE, global = true)]
     pub path: PathBuf,
 }
 
 #[derive(clap::Args)]
 pub struct OutArg {
     /// The folder for the report, logs and traces
-    #[arg(long, value_name = "DIR", default_value = "perfhound-out")]
+    #[arg(long, value_name = "DIR", default_value = USUAL_OUT)]
     pub out: PathBuf,
 }
 

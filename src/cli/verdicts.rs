@@ -17,8 +17,6 @@ use crate::store::Store;
 
 /// How many earlier runs a report's sparklines and plots go back.
 const RUNS_SHOWN: usize = 30;
-/// The store that a command need not name.
-const USUAL_STORE: &str = "baselines";
 
 #[derive(Serialize)]
 pub struct Verdicts {
@@ -58,7 +56,7 @@ impl Verdicts {
             store.append(&judge.unrecorded(Utc::now()))?;
         }
 
-        let named_store = store.path().to_str().filter(|path| *path != USUAL_STORE);
+        let named_store = store.path().to_str().filter(|path| *path != shared::USUAL_STORE);
         let describe = if standing == Standing::Unrecorded {
             report::run::unrecorded
         } else {

@@ -11,7 +11,7 @@ use super::Metric;
 pub type Metrics = ByMetric<f64>;
 
 /// A map in the order of [`Metric::ALL`]. These are most of a history in memory, so each is one
-/// list with no keys: under half the size of a `BTreeMap`, and several times as quick.
+/// list with no keys, where a `BTreeMap` would be several nodes.
 #[derive(Clone, PartialEq)]
 pub struct ByMetric<T> {
     /// A bit for each metric.

@@ -117,7 +117,9 @@ pub fn render(run: &Run) -> Result<String> {
 
 /// In the order given, on every core.
 pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Run>> {
-    paths.par_iter().map_init(Reader::default, |reader, path| reader.read(path)).collect()
+    let runs = paths.par_iter().map_init(Reader::default, |reader, path| reader.read(path));
+    // Gathered first, so that the error is always that of the first bad file.
+    runs.collect::<Vec<_>>().into_iter().collect()
 }
 
 /// Reads many runs, and lets them share one copy of each config.

@@ -19,7 +19,7 @@ fn judged_gates(result: &ConfigResult) -> impl Iterator<Item = JudgedGate> {
 }
 
 pub fn breaks_a_gate(result: &ConfigResult) -> bool {
-    judged_gates(result).any(|judged| judged.gate.enforce && !judged.passed)
+    judged_gates(result).any(|judged| judged.fails_config())
 }
 
 pub fn apply_gates(judged: &mut JudgedConfig, result: &ConfigResult) {

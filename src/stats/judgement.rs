@@ -126,6 +126,13 @@ pub struct JudgedGate {
     pub passed: bool,
 }
 
+impl JudgedGate {
+    /// Broken and enforced.
+    pub fn fails_config(&self) -> bool {
+        self.gate.enforce && !self.passed
+    }
+}
+
 /// Configs that regressed, or failed, together.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Incident {
@@ -186,7 +193,7 @@ pub fn clear_accepted(runs: &mut [JudgedRun], incidents: &[Incident]) {
             else {
                 continue;
             };
-            let gated = judged.gates.iter().any(|gate| gate.gate.enforce && !gate.passed);
+            let gated = judged.gates.iter().any(JudgedGate::fails_config);
             let is_accepted = states.contains(&(id, IncidentState::Accepted))
                 && states.iter().all(|(_, state)| !state.is_open());
             if judged.verdict == Verdict::Regressed && is_accepted && !gated {

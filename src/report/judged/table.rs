@@ -75,7 +75,7 @@ pub fn table_with<'a>(
 
 /// The metric behind the verdict, with those of its figures that may have no column.
 fn tripped_by(judged: &JudgedConfig, headlines: &BTreeSet<Metric>) -> Option<Line> {
-    let broken_gate = judged.gates.iter().find(|gate| gate.gate.enforce && !gate.passed);
+    let broken_gate = judged.gates.iter().find(|gate| gate.fails_config());
     if let Some(metric) = broken_gate.map(|broken| broken.gate.metric)
         && judged.tripped.is_none_or(|tripped| tripped == metric)
     {
